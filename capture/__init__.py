@@ -1,0 +1,1 @@
+"""Running a sweep and keeping what it captured."""

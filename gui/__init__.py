@@ -1,0 +1,1 @@
+"""The operator's console. The only package that imports Qt."""

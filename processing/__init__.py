@@ -1,0 +1,1 @@
+"""From an eye image to a match decision."""

@@ -1,0 +1,95 @@
+"""Boundaries of an eye in image pixels: x to the right, y down, pixel centres on whole numbers."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]  # grey, height x width
+Mask = NDArray[np.bool_]  # true where valid
+Floats = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    """As OpenCV's ellipse, but with half axes: `rx` lies `tilt_deg` clockwise from horizontal."""
+
+    cx: float
+    cy: float
+    rx: float
+    ry: float
+    tilt_deg: float = 0.0
+
+    @classmethod
+    def from_stretch(cls, centre: Floats, stretch: Floats) -> Self:
+        (short, long), axes = np.linalg.eigh(stretch)
+        tilt_deg = math.degrees(math.atan2(axes[1, 0], axes[0, 0]))
+        return cls(float(centre[0]), float(centre[1]), float(short), float(long), tilt_deg % 180)
+
+    @property
+    def centre(self) -> Floats:
+        return np.array([self.cx, self.cy])
+
+    @property
+    def stretch(self) -> Floats:
+        """The symmetric matrix that takes the unit circle to this ellipse without turning it."""
+        cos, sin = math.cos(math.radians(self.tilt_deg)), math.sin(math.radians(self.tilt_deg))
+        shear = (self.rx - self.ry) * cos * sin
+        return np.array(
+            [
+                [self.rx * cos**2 + self.ry * sin**2, shear],
+                [shear, self.rx * sin**2 + self.ry * cos**2],
+            ]
+        )
+
+    @property
+    def half_width_px(self) -> float:
+        return math.hypot(*self.stretch[0])
+
+    @property
+    def half_height_px(self) -> float:
+        return math.hypot(*self.stretch[1])
+
+    @property
+    def radius_px(self) -> float:
+        """The longer half axis, which turning the eye leaves nearly unchanged."""
+        return max(self.rx, self.ry)
+
+    def outline(self, count: int) -> Floats:
+        """`count` points (x, y) in equal parameter steps, anticlockwise from 3 o'clock.
+
+        Equal steps undo a squeeze, and the start does not jump when the axes of a near-circle do.
+        """
+        turn = np.arange(count) * (2 * np.pi / count)
+        return self.centre + np.column_stack([np.cos(turn), -np.sin(turn)]) @ self.stretch
+
+    def relative_radius(self, x: Floats, y: Floats) -> Floats:
+        """0 at the centre, 1 on the outline."""
+        cos, sin = math.cos(math.radians(self.tilt_deg)), math.sin(math.radians(self.tilt_deg))
+        dx, dy = x - self.cx, y - self.cy
+        along, across = (dx * cos + dy * sin) / self.rx, (dy * cos - dx * sin) / self.ry
+        radius: Floats = np.sqrt(along * along + across * across)
+        return radius
+
+
+@dataclass(frozen=True)
+class Lid:
+    """The edge of an eyelid: y = a x² + b x + c."""
+
+    a: float
+    b: float
+    c: float
+
+    def y_at(self, x: Floats) -> Floats:
+        return (self.a * x + self.b) * x + self.c
+
+
+@dataclass(frozen=True)
+class Boundaries:
+    """Known boundaries, from a manifest or an operator. They replace the search for them."""
+
+    pupil: Ellipse
+    iris: Ellipse
+    mask: Mask | None = None  # the image's size; found automatically if not given

@@ -1,0 +1,1 @@
+"""The devices: cameras, rotary table, rig profile, and their simulated twins."""
