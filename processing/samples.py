@@ -1,0 +1,46 @@
+"""The unit of batch work: one capture, from a manifest or a session, whose pixels are read late."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from processing.geometry import Boundaries, Image
+
+Eye = Literal["left", "right"]
+CameraName = Literal["moving", "fixed"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    image: Image
+    known: Boundaries | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """One image, or one burst of images, that becomes one template.
+
+    `load` and `fingerprint` are called from several threads and raise `InputError` if they cannot
+    read. The fingerprint must change whenever `load` would return other pixels or boundaries.
+    """
+
+    name: str  # unique in its data set; reports and galleries show it
+    subject: str
+    eye: Eye
+    angle_deg: float | None  # None: estimate it
+    load: Callable[[], Sequence[Frame]]
+    fingerprint: Callable[[], str]
+    camera: CameraName = "moving"
+    session: str | None = None  # the visit; None for a capture that stands alone
+    table_deg: float | None = None  # tells apart the fixed camera's stops, all at angle 0
+    simulated: bool = False
+    cache_dir: Path | None = None  # where its template may be kept; None: nowhere
+
+    @property
+    def burst(self) -> tuple[object, ...]:
+        """Equal for frames of one burst, which are too alike to be compared with each other."""
+        if self.session is None:
+            return (self.name,)
+        stop_deg = self.angle_deg if self.table_deg is None else self.table_deg
+        return (self.subject, self.eye, self.session, self.camera, stop_deg)
