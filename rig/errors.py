@@ -9,6 +9,10 @@ class ProfileError(RigError):
     """The rig profile is missing, unreadable or unsafe."""
 
 
+class RigBusyError(RigError):
+    """Another program holds the rig."""
+
+
 class CameraError(RigError):
     """A camera is missing, stalled, frozen or refused a setting."""
 

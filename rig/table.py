@@ -39,4 +39,7 @@ class Table(Protocol):
         """Move by a step and wait. Works without a zero, so that the operator can find one."""
 
     def halt(self) -> None:
-        """Send the brake command now, from any thread. A pending move raises `CancelledError`."""
+        """Send the brake command now, from any thread. A pending move raises `CancelledError`.
+
+        Never raises, and does nothing to a table that is closed or at rest.
+        """

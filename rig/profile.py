@@ -1,0 +1,214 @@
+"""The rig profile: what a lab has built, as a validated TOML file. Defaults are the papers' rig."""
+
+import codecs
+import datetime
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import platformdirs
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from rig.camera import CameraRole, Pairing
+from rig.errors import ProfileError
+
+PROFILE_VERSION = 1
+MAX_PROFILE_BYTES = 100_000
+
+
+def _as_typed_by_people(value: object) -> object:
+    """Accept "+50°" and "12,5". "1,000" could mean two things, so it stays an error."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if isinstance(value, str):
+        return re.sub(r",(?=\d{1,2}$)", ".", value.strip().removesuffix("°").replace("−", "-"))
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_as_typed_by_people)]
+Positive = Annotated[Number, Field(gt=0)]
+Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_case_of_keys(cls, values: object) -> object:
+        if not isinstance(values, Mapping):
+            return values
+        lowered = {key.lower(): value for key, value in values.items()}
+        if len(lowered) < len(values):
+            raise ValueError("a key is given twice, in different case")
+        return lowered
+
+
+class CameraProfile(_Section):
+    serial: str = Field(min_length=1)
+    width_px: int = Field(1280, ge=16, le=8192)
+    height_px: int = Field(1024, ge=4, le=8192)
+    exposure_ms: Positive = Field(10.0, le=1000)
+    gain_percent: int = Field(0, ge=0, le=100)
+    frame_rate_hz: Number = Field(30.0, ge=1)
+    pixel_clock_mhz: int | None = Field(None, gt=0)  # unset: the lowest that gives the frame rate
+    distance_mm: Positive
+    focal_length_mm: Positive
+
+
+class FixedCameraProfile(CameraProfile):
+    distance_mm: Positive = 820.0
+    focal_length_mm: Positive = 108.0
+
+
+class MovingCameraProfile(CameraProfile):
+    distance_mm: Positive = 480.0
+    focal_length_mm: Positive = 40.0
+
+
+class CamerasProfile(_Section):
+    fixed: FixedCameraProfile
+    moving: MovingCameraProfile
+
+    def __getitem__(self, role: CameraRole) -> CameraProfile:
+        return self.fixed if role == "fixed" else self.moving
+
+    @model_validator(mode="after")
+    def _two_cameras(self) -> Self:
+        if self.fixed.serial == self.moving.serial:
+            raise ValueError("fixed.serial and moving.serial name the same camera")
+        return self
+
+
+class TableProfile(_Section):
+    controller: Annotated[Literal["grbl", "vxm", "simulated"], Lowered]
+    port: str = Field(min_length=1)
+    baud: int | None = Field(None, gt=0)  # unset: the controller's factory rate
+    steps_per_deg: Number = Field(ge=10)
+    reversed: bool = False  # true when the controller counts upward towards the subject's left
+    min_deg: Number = Field(-55.0, ge=-90, lt=0)
+    max_deg: Number = Field(55.0, gt=0, le=90)
+    speed_deg_per_s: Number = Field(10.0, ge=0.1)
+    speed_cap_deg_per_s: Positive = 10.0
+    acceleration_deg_per_s2: Number = Field(40.0, ge=1)
+    run_up_deg: Number = Field(2.0, ge=0, le=10)  # must exceed the backlash
+    home_deg: Number | None = Field(None, ge=-90, le=90)  # where homing ends; unset: no switch
+    confirmed: str | None = None  # rig-check's record of the direction and scale that were seen
+
+    @model_validator(mode="after")
+    def _speed_is_capped(self) -> Self:
+        if self.speed_deg_per_s > self.speed_cap_deg_per_s:
+            raise ValueError(
+                f"speed_deg_per_s is {self.speed_deg_per_s:g}, above speed_cap_deg_per_s "
+                f"({self.speed_cap_deg_per_s:g}); the arm passes close to a person's face"
+            )
+        return self
+
+
+class LightProfile(_Section):
+    """Unset until somebody has measured it; `rig.light` holds the rule."""
+
+    irradiance_w_per_m2: Positive | None = None
+    measured_on: datetime.date | None = None
+    meter: str | None = None
+    source_size_mrad: Positive | None = None  # the source's angular size seen from the eye
+
+
+class RigProfile(_Section):
+    version: Literal[1] = 1
+    pairing: Annotated[Pairing, Lowered] = "software"
+    fixed_view_blocked_deg: tuple[Number, ...] = (0.0,)
+    cameras: CamerasProfile
+    table: TableProfile
+    light: LightProfile = LightProfile()
+
+    def is_fixed_view_blocked(self, angle_deg: float) -> bool:
+        return any(abs(angle_deg - blocked) < 0.5 for blocked in self.fixed_view_blocked_deg)
+
+    def with_cameras(self, **changes: object) -> "RigProfile":
+        """A copy with the same keys changed in both cameras."""
+        values = self.model_dump()
+        for camera in values["cameras"].values():
+            camera.update(changes)
+        return RigProfile.model_validate(values)
+
+
+SIMULATED_PROFILE = RigProfile.model_validate(
+    {
+        "cameras": {"fixed": {"serial": "SIM-FIXED"}, "moving": {"serial": "SIM-MOVING"}},
+        "table": {"controller": "simulated", "port": "none", "steps_per_deg": 100},
+    }
+)
+
+
+def default_profile_path() -> Path:
+    return platformdirs.user_config_path("irisrig", appauthor=False) / "rig.toml"
+
+
+def choose_profile(path: Path | None, *, simulate: bool) -> RigProfile:
+    """The profile that `--rig` and `--simulate` ask for. It never simulates unasked."""
+    if path is not None:
+        return load_profile(path)
+    if simulate:
+        return SIMULATED_PROFILE
+    if not default_profile_path().exists():
+        raise ProfileError(
+            f"No rig is set up: there is no profile at {default_profile_path()}. Run rig-check to "
+            "write one, name another with --rig PROFILE.toml, or pass --simulate."
+        )
+    return load_profile(default_profile_path())
+
+
+def load_profile(path: Path) -> RigProfile:
+    try:
+        values = tomllib.loads(read_profile_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ProfileError(
+            f"The rig profile {path} is not valid TOML: {error}. Decimals take a point; text takes "
+            "quotes, single ones if it holds a backslash."
+        ) from error
+    version = values.get("version")
+    if isinstance(version, int) and version > PROFILE_VERSION:
+        raise ProfileError(
+            f"The rig profile {path} has version {version}, newer than this irisrig reads "
+            f"({PROFILE_VERSION}). Upgrade irisrig."
+        )
+    try:
+        return RigProfile.model_validate(values)
+    except ValidationError as error:
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
+        raise ProfileError(f"The rig profile {path} needs correcting:{faults}") from error
+
+
+def read_profile_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_PROFILE_BYTES + 1)
+        if len(raw) > MAX_PROFILE_BYTES:
+            raise ProfileError(f"{path} is over {MAX_PROFILE_BYTES} bytes: not a rig profile.")
+        # Windows PowerShell and Notepad's "Unicode" write UTF-16.
+        return raw.decode("utf-16" if raw.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
+    except OSError as error:
+        raise ProfileError(f"Cannot read the rig profile {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise ProfileError(
+            f"The rig profile {path} is not UTF-8 text. Save it as UTF-8."
+        ) from error
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in fault["loc"]) or "top level"
+    if fault["type"] == "extra_forbidden":
+        return f"{key}: no such key; check its spelling and its section"
+    if fault["type"] == "missing" or fault["input"] == "":
+        return f"{key}: must be filled in"
+    found = "" if isinstance(fault["input"], Mapping) else f" (found {fault['input']!r})"
+    return f"{key}: {fault['msg'].removeprefix('Value error, ').removeprefix('Input ')}{found}"

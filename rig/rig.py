@@ -1,0 +1,150 @@
+"""Two cameras and an arm, opened and closed as one."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Literal, Self
+
+import filelock
+import platformdirs
+
+from rig.arm import Arm
+from rig.camera import CAMERA_ROLES, Camera, CameraRole
+from rig.clock import Clock, WallClock
+from rig.errors import ProfileError, RigBusyError, RigError, TableError, ZeroLostError
+from rig.light import require_safe_light
+from rig.profile import RigProfile
+from rig.table import Table
+
+Device = CameraRole | Literal["table"]
+
+
+class Rig:
+    """`with rig:` opens it; so do `open` and `preflight`, after which `close` is the caller's."""
+
+    def __init__(
+        self,
+        profile: RigProfile,
+        cameras: Mapping[CameraRole, Camera],
+        table: Table,
+        clock: Clock,
+        *,
+        simulated: bool,
+    ) -> None:
+        self.profile = profile
+        self.cameras = cameras
+        self.arm = Arm(table, profile.table)
+        self.clock = clock
+        self.simulated = simulated
+        # The fixed camera comes first because a cabled one must be armed before its master.
+        self._devices: dict[Device, Camera | Table] = {"table": table}
+        self._devices.update((role, cameras[role]) for role in CAMERA_ROLES)
+        self._opened: set[Device] = set()
+        self._locks: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self.open(threading.Event())
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def require_safe_light(self) -> None:
+        """Call before anybody sits down."""
+        if not self.simulated:
+            require_safe_light(self.profile.light)
+
+    def open(self, cancel: threading.Event) -> None:
+        """Open whatever is not open, and raise all faults as one. Nothing moves."""
+        if faults := list(self.try_open(cancel).values()):
+            raise faults[0] if len(faults) == 1 else RigError("\n".join(map(str, faults)))
+
+    def try_open(self, cancel: threading.Event) -> dict[Device, RigError]:
+        """Open whatever is not open, and return the faults of the devices that would not."""
+        if self._locks is None and not self.simulated:
+            self._locks = _lock_devices(self.profile)
+        faults: dict[Device, RigError] = {}
+        for name, device in self._devices.items():
+            if name not in self._opened:
+                try:
+                    device.open(cancel)
+                    self._opened.add(name)
+                except RigBusyError:
+                    raise
+                except RigError as fault:
+                    faults[name] = fault
+        return faults
+
+    def recover(self, cancel: threading.Event) -> None:
+        """After a fault: reopen the cameras, and the table only if it no longer answers.
+
+        Opening the port reboots most controllers, which would cost the zero for nothing.
+        """
+        for role in CAMERA_ROLES:
+            self.close_device(role)
+        if "table" in self._opened:
+            try:
+                self.arm.read_angle_deg()
+            except ZeroLostError:
+                pass  # it answers, and `arm.is_zeroed` tells the rest
+            except TableError:
+                self.close_device("table")
+        self.open(cancel)
+
+    def close_device(self, name: Device) -> None:
+        """Close one device, so that the next `open` opens it afresh."""
+        self._opened.discard(name)
+        self._devices[name].close()
+
+    def close(self) -> None:
+        """Halt first, then release everything, whatever fails on the way. Safe to call twice."""
+        with self._locks or ExitStack() as closing:
+            self._locks = None
+            for name in reversed(self._devices):
+                closing.callback(self.close_device, name)
+            self.arm.halt()
+
+
+def real_rig(profile: RigProfile) -> Rig:
+    """The hardware that a profile names, not yet opened."""
+    from rig.drivers.grbl import GrblTable
+    from rig.drivers.ueye import UeyeCamera
+    from rig.drivers.vxm import VxmTable
+
+    if profile.table.controller == "simulated":
+        raise ProfileError('table.controller is "simulated". Pass --simulate to use this profile.')
+    clock = WallClock()
+    cameras = {
+        role: UeyeCamera(role, profile.cameras[role], profile.pairing, clock)
+        for role in CAMERA_ROLES
+    }
+    driver = GrblTable if profile.table.controller == "grbl" else VxmTable
+    return Rig(profile, cameras, driver(profile.table), clock, simulated=False)
+
+
+def _lock_devices(profile: RigProfile) -> ExitStack:
+    """Lock each device rather than the profile, since two profiles can name one rig.
+
+    The system frees these locks when a program dies. Other users are kept out by the serial port,
+    which is opened exclusively, and first.
+    """
+    folder = platformdirs.user_state_path("irisrig", appauthor=False, ensure_exists=True)
+    port = profile.table.port
+    names = [f"port {os.path.realpath(port) if os.name == 'posix' else port.upper()}"]
+    names += [f"camera {profile.cameras[role].serial}" for role in CAMERA_ROLES]
+    with ExitStack() as locks:
+        for name in names:
+            path = folder / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
+            try:
+                locks.enter_context(filelock.FileLock(path, timeout=0, thread_local=False))
+            except filelock.Timeout as error:
+                raise RigBusyError(
+                    f"Another program is using the rig ({name}). Close it and try again."
+                ) from error
+        return locks.pop_all()

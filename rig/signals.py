@@ -1,0 +1,30 @@
+"""Ctrl-C, a request to terminate and a closed terminal all brake the arm before anything else."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rig.arm import Arm
+
+# SIGHUP exists only on POSIX, SIGBREAK only on Windows.
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"}]
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def halting_on_signals(arm: Arm, then: Callable[[], None] = _interrupt) -> Iterator[None]:
+    """For the main thread."""
+
+    def handle(*_: object) -> None:
+        arm.halt()
+        then()
+
+    previous = {number: signal.signal(number, handle) for number in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
