@@ -1,0 +1,73 @@
+"""Joining a session's parts into its one file, a take at a time."""
+
+import io
+from pathlib import Path
+
+import h5py
+
+from capture.private import replacing
+from capture.session import layout
+from capture.session.reader import Session, find_damage, open_merged
+
+
+class _ShieldedFile(io.FileIO):
+    """Keeps a failed write from HDF5, which would answer it with a segmentation fault."""
+
+    failure: OSError | None = None
+
+    def write(self, content: memoryview) -> int:  # type: ignore[override]
+        view = memoryview(content).cast("B")
+        written = 0
+        try:
+            while written < len(view) and not self.failure:
+                written += super().write(view[written:])
+        except OSError as error:
+            self.failure = error
+        return len(view)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return 0
+
+
+def merge(session: Session) -> None:
+    """Write the finished file. It gets its name only once every frame in it has been verified."""
+    with replacing(session.path) as draft:
+        with _ShieldedFile(draft, "r+") as stream:
+            try:
+                _copy_parts(session, stream)
+            finally:
+                if stream.failure:
+                    raise stream.failure
+        check_merged(draft, session)
+
+
+def check_merged(path: Path, expected: Session) -> None:
+    merged = open_merged(path)
+    problems = find_damage(merged)
+    if (merged.header, merged.records) != (expected.header, expected.records):
+        problems.append(f"{path} differs from the parts that it was made of.")
+    if problems:
+        raise layout.DamagedSessionError(
+            f"The merged session does not verify, so {layout.parts_folder(expected.path)} is "
+            f"kept. {' '.join(problems)}"
+        )
+
+
+def _copy_parts(session: Session, stream: _ShieldedFile) -> None:
+    with layout.new_file(stream) as file:
+        layout.write_record(file, session.header)
+        file.attrs.update(layout.plain_attributes(session.header))
+        summary = session.summary.model_copy(update={"finished": True})
+        layout.write_record(file, summary, "summary")
+        for record in session.records:
+            if stream.failure:
+                return
+            name = layout.group_name(record)
+            with layout.reading(session.file_of(record)) as part:
+                part.copy(name, file, name)
+        for stop, take in session.takes.items():
+            file[layout.link_name(stop)] = h5py.SoftLink(layout.group_name(take))

@@ -1,0 +1,198 @@
+"""Writing a session, stop by stop. Once a call returns, what it wrote survives any crash."""
+
+import errno
+import io
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import h5py
+import numpy as np
+from filelock import FileLock, Timeout
+
+from capture.errors import CaptureError
+from capture.plan import Eye
+from capture.private import make_private_folder, write_private
+from capture.session import layout
+from capture.session.merge import check_merged, merge
+from capture.session.reader import Session, open_session
+from capture.session.records import BurstRecord, FrameRecord, Header, LogEntry, LogKind, Take
+from capture.shot import Burst, Shot
+
+
+@contextmanager
+def locked_session(path: Path) -> Iterator[None]:
+    """Keep other programs from this session. The lock dies with its process."""
+    lock = FileLock(path.with_suffix(".lock"), mode=0o600, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise CaptureError(f"Another program is writing {path}. Close it first.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+        if not layout.parts_folder(path).exists():  # nothing is left to race for
+            with suppress(FileNotFoundError, PermissionError):
+                Path(lock.lock_file).unlink()
+
+
+class SessionWriter:
+    """Holds the session's lock until closed. Any thread may call it."""
+
+    def __init__(self, session: Session, lock: ExitStack) -> None:
+        self.session = session
+        self._lock = lock
+        self._writing = threading.Lock()
+
+    @classmethod
+    def create(cls, path: Path, header: Header) -> Self:
+        with _saving(path), ExitStack() as lock:
+            make_private_folder(path.parent)
+            lock.enter_context(locked_session(path))
+            if layout.has_begun(path):
+                raise CaptureError(f"{path} exists, and a session is never overwritten.")
+            make_private_folder(layout.parts_folder(path))
+            with _part(layout.header_part(path)) as file:
+                layout.write_record(file, header)
+            return cls(Session(path, header), lock.pop_all())
+
+    @classmethod
+    def resume(cls, path: Path) -> Self:
+        with _saving(path), ExitStack() as lock:
+            lock.enter_context(locked_session(path))
+            session = open_session(path)
+            if not layout.parts_folder(path).exists():
+                raise CaptureError(f"{path} is finished, so there is nothing to resume.")
+            for draft in list(path.parent.iterdir()):
+                if draft.name.startswith(f".{path.name}."):  # a merge that was killed
+                    draft.unlink()
+            return cls(session, lock.pop_all())
+
+    def save(self, shot: Shot, seated_s: float = 0.0) -> Take:
+        """Add a take, which supersedes any earlier one of that stop."""
+        if shot.stop not in self.session.header.plan.stops:
+            raise CaptureError(f"The {shot.stop} is not in this session's plan.")
+        bursts = {camera: _describe(burst) for camera, burst in shot.bursts.items()}
+        with self._writing:
+            take = Take(
+                number=self._next_number(),
+                seated_s=seated_s,
+                eye=shot.stop.eye,
+                commanded_deg=shot.stop.angle_deg,
+                reported_deg=shot.reported_deg,
+                settled_s=shot.settled_s,
+                attempt=shot.attempt,
+                flag=shot.flag,
+                bursts=bursts,
+            )
+            with self._adding(take) as group:
+                for camera, burst in shot.bursts.items():
+                    _write_burst(group.create_group(camera), burst, bursts[camera])
+            self.session = replace(self.session, all_takes=(*self.session.all_takes, take))
+        return take
+
+    def log(
+        self,
+        kind: LogKind,
+        text: str = "",
+        *,
+        seated_s: float = 0.0,
+        eye: Eye | None = None,
+        take: int | None = None,
+    ) -> None:
+        with self._writing:
+            number = self._next_number()
+            entry = LogEntry(
+                number=number, seated_s=seated_s, kind=kind, text=text, eye=eye, take=take
+            )
+            with self._adding(entry):
+                pass
+            self.session = replace(self.session, log=(*self.session.log, entry))
+
+    def finish(self) -> Session:
+        """Make the one file, even if stops are missing; then delete the parts and close."""
+        path = self.session.path
+        with self._writing, _saving(path):
+            if path.exists():  # an earlier try got as far as the rename
+                check_merged(path, self.session)
+            else:
+                merge(self.session)
+            self.session = replace(self.session, finished=True)
+            shutil.rmtree(layout.parts_folder(path))
+        self.close()
+        return self.session
+
+    def close(self) -> None:
+        """Let go. An unfinished session can be resumed."""
+        self._lock.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _next_number(self) -> int:
+        return max((record.number for record in self.session.records), default=0) + 1
+
+    @contextmanager
+    def _adding(self, record: Take | LogEntry) -> Iterator[h5py.Group]:
+        path = self.session.path
+        if path.exists():
+            raise CaptureError(f"{path} is finished and cannot change. Start a new session.")
+        with _saving(path), _part(layout.numbered_part(path, record.number)) as file:
+            group = file.create_group(layout.group_name(record))
+            layout.write_record(group, record)
+            group.attrs.update(layout.plain_attributes(record))
+            yield group
+
+
+@contextmanager
+def _part(path: Path) -> Iterator[h5py.File]:
+    """Built in memory, because HDF5 crashes the process when it meets a full disk itself."""
+    image = io.BytesIO()
+    with layout.new_file(image) as file:
+        yield file
+    write_private(path, image.getbuffer())
+
+
+@contextmanager
+def _saving(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            cause = f"The disk that holds {path.parent} is full. Free some space"
+        else:
+            cause = f"Cannot write to {path.parent}: {error.strerror or error}. Put that right"
+        raise CaptureError(f"{cause}, then resume. Every saved stop is safe.") from error
+
+
+def _describe(burst: Burst) -> BurstRecord:
+    return BurstRecord(
+        settings=burst.settings,
+        blocked=burst.blocked,
+        dropped_frames=burst.dropped_frames,
+        frames=tuple(
+            FrameRecord(
+                **{name: getattr(frame, name) for name in layout.FRAME_COLUMNS},
+                sha256=layout.sha256(np.ascontiguousarray(frame.pixels)),
+                verdict=burst.verdicts[index] if burst.verdicts else None,
+            )
+            for index, frame in enumerate(burst.frames)
+        ),
+    )
+
+
+def _write_burst(group: h5py.Group, burst: Burst, record: BurstRecord) -> None:
+    group.attrs.update(layout.plain_attributes(record))
+    group.update(layout.plain_columns(record))
+    shape = (len(burst.frames), *burst.frames[0].pixels.shape)
+    pixels = group.create_dataset("pixels", shape, np.uint8)
+    for index, frame in enumerate(burst.frames):
+        pixels[index] = frame.pixels
