@@ -52,15 +52,15 @@ class Ledger:
             if needle in line and line.strip()
         ]
 
-    def sessions(self) -> dict[str, Record]:
-        """The finished sessions that the study should hold, by name."""
-        by_subject: dict[str, list[Record]] = {}
+    def by_subject(self) -> dict[str, list[Record]]:
+        """Each subject's entries, from their last withdrawal on if there was one."""
+        histories: dict[str, list[Record]] = {}
         for entry in self.entries():
-            if entry["event"] == "session":
-                by_subject.setdefault(entry["subject"], []).append(entry)
-            elif entry["event"] == "withdrawal":
-                by_subject.pop(entry["subject"], None)
-        return {entry["session"]: entry for entries in by_subject.values() for entry in entries}
+            if entry["event"] == "withdrawal":
+                histories[entry["subject"]] = [entry]
+            elif "subject" in entry:
+                histories.setdefault(entry["subject"], []).append(entry)
+        return histories
 
     def add_product(self, kind: ProductKind, path: Path, subjects: Iterable[str]) -> None:
         """Call before writing the product, so that even half of one is accounted for."""
@@ -73,6 +73,11 @@ class Ledger:
             if entry["event"] == "product" and subject in entry["subjects"]
         }
         return [Product(kind, Path(path), made) for (kind, path), made in latest.items()]
+
+
+def finished_sessions(history: Iterable[Record]) -> dict[str, Record]:
+    """Of one subject's entries, those that record a finished session, by its name."""
+    return {entry["session"]: entry for entry in history if entry["event"] == "session"}
 
 
 def _open_private(path: str, flags: int) -> int:

@@ -1,0 +1,68 @@
+"""Removing a person from a study."""
+
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from capture.errors import CaptureError
+from capture.session import locked_session
+from capture.study.folder import Study
+from capture.study.ledger import Product, finished_sessions
+from capture.study.subjects import subject_id
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    subject: str
+    sessions: int
+    products: list[Product]
+    moved_sessions: list[str]  # recorded as finished, but no longer in the study's folder
+
+    @property
+    def left_to_do(self) -> list[str]:
+        """What holds this person's data beyond the study's folder."""
+        return [
+            *(f"{each.kind} {each.path} (made {each.made[:10]})" for each in self.products),
+            *(f"session {name}, which was moved out of the study" for name in self.moved_sessions),
+            "any backup of the study, and anything made from its exports",
+        ]
+
+
+def plan_withdrawal(study: Study, subject: str) -> Withdrawal:
+    """What `withdraw` would do. Nothing changes."""
+    subject = subject_id(subject)
+    folder = study.subject_folder(subject)
+    history = study.ledger.by_subject().get(subject, [])
+    if not history and not folder.exists():
+        raise CaptureError(f"There is no subject {subject} in {study.folder}.")
+    if links := [path for path in (folder, *folder.rglob("*")) if path.is_symlink()]:
+        raise CaptureError(
+            f"{links[0]} is a link, so deleting it would leave the data behind. Delete what it "
+            "leads to and the link itself, then withdraw again."
+        )
+    present = {visit.name for visit in study.visits(subject)}
+    moved = sorted(finished_sessions(history).keys() - present)
+    return Withdrawal(subject, len(present), study.ledger.products_with(subject), moved)
+
+
+def withdraw(study: Study, subject: str) -> Withdrawal:
+    """Delete the subject's sessions, consent, corrections and templates. Safe to repeat."""
+    withdrawal = plan_withdrawal(study, subject)
+    folder = study.subject_folder(subject)
+    if folder.exists():
+        with ExitStack() as locks:
+            for visit in study.visits(subject):
+                locks.enter_context(locked_session(visit.file))
+            for path in list(folder.iterdir()):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.suffix != ".lock":  # Windows cannot delete these while they are held
+                    path.unlink()
+        shutil.rmtree(folder)
+    study.ledger.add(
+        "withdrawal",
+        subject=withdrawal.subject,
+        sessions=withdrawal.sessions,
+        products=[str(product.path) for product in withdrawal.products],
+    )
+    return withdrawal

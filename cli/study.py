@@ -1,0 +1,105 @@
+"""rig-study: look after a study's folder."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture.errors import CaptureError
+from cli.failure import reporting_failures
+from cli.progress import progress
+
+app = typer.Typer(
+    help="Look after a study: who is complete, checksums, export, withdrawal.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+
+
+@app.command()
+@reporting_failures()
+def status(folder: Folder) -> None:
+    """List who is complete and who needs recalling."""
+    from capture.study.folder import Study
+    from capture.study.register import list_subjects
+
+    study = Study.open(folder)
+    subjects = list_subjects(study)
+    print(f"{study.kind.capitalize()} study {study.folder}")
+    width = max([len("subject"), *(len(each.subject) for each in subjects)])
+    rows = [("subject", "state", "visits", "last visit", "")] * bool(subjects)
+    rows += [(s.subject, s.state, str(s.visits), s.last_visit, s.detail) for s in subjects]
+    for subject, state, visits, last_visit, detail in rows:
+        print(f"{subject:{width}}  {state:12}  {visits:>6}  {last_visit:10}  {detail}".rstrip())
+    counts = [f"{count} {state}" for state, count in Counter(s.state for s in subjects).items()]
+    print(f"Subjects: {len(subjects)}" + (f" ({', '.join(counts)})" if counts else ""))
+
+
+@app.command()
+@reporting_failures()
+def verify(
+    folder: Folder,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="ORIGINAL", help="DIR is a backup: check that it is up to date too."),
+    ] = None,
+) -> None:
+    """Check every file of a study, or of a backup copy, against its checksums."""
+    from capture.study.folder import Study
+    from capture.study.verify import verify
+
+    study = Study.open(folder)
+    result = verify(study, Study.open(against) if against else None, progress)
+    _fail_on(result.problems, f"{study.folder} is not intact:")
+    unfinished = f" ({result.unfinished} unfinished)" if result.unfinished else ""
+    print(f"Intact: {study.kind} study {study.folder}. Sessions: {result.sessions}{unfinished}.")
+
+
+@app.command()
+@reporting_failures()
+def export(
+    folder: Folder, out: Annotated[Path, typer.Option(help="A new folder for the images.")]
+) -> None:
+    """Write the frames as PNG files, with a manifest.csv."""
+    from capture.study.export import export
+    from capture.study.folder import Study
+
+    study = Study.open(folder)
+    result = export(study, out, progress)
+    print(f"Exported {result.images:,} {study.kind} images. Manifest: {result.manifest}")
+    _fail_on(result.problems, "The export lacks what could not be read:")
+
+
+@app.command()
+@reporting_failures()
+def withdraw(
+    folder: Folder,
+    subject: Annotated[str, typer.Option(help="Who withdraws.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
+) -> None:
+    """Delete a subject's data for good, and name what was made from it."""
+    from capture.study.folder import Study
+    from capture.study.withdraw import plan_withdrawal, withdraw
+
+    study = Study.open(folder)
+    plan = plan_withdrawal(study, subject)
+    question = f"Delete all data of {plan.subject} (sessions: {plan.sessions})? There is no undo."
+    if not yes and not typer.confirm(question, err=True):
+        raise CaptureError("Not confirmed, so nothing was deleted.")
+    done = withdraw(study, subject)
+    print(
+        f"Withdrew {done.subject} from the {study.kind} study. Sessions deleted: {done.sessions}."
+    )
+    print("Their data may remain in these, for you to delete or remake:")
+    print(*(f"  {line}" for line in done.left_to_do), sep="\n")
+
+
+def _fail_on(problems: list[str], heading: str) -> None:
+    if problems:
+        sys.stdout.flush()
+        raise CaptureError("\n  ".join([heading, *problems]))
