@@ -21,7 +21,11 @@ class Burst:
     frames: Sequence[Frame]
     blocked: bool = False  # the moving camera stood in front of this one
     verdicts: Sequence[Verdict] = ()  # one for each frame, or none if the burst was not judged
-    dropped_frames: int = 0
+
+    @property
+    def dropped_frames(self) -> int:
+        """Frames that the camera counted between the first and the last, and that are not here."""
+        return self.frames[-1].counter - self.frames[0].counter + 1 - len(self.frames)
 
 
 @dataclass(frozen=True)

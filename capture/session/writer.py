@@ -4,7 +4,7 @@ import errno
 import io
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +47,7 @@ class SessionWriter:
     def __init__(self, session: Session, lock: ExitStack) -> None:
         self.session = session
         self._lock = lock
+        self._is_open = True
         self._writing = threading.Lock()
 
     @classmethod
@@ -114,8 +115,11 @@ class SessionWriter:
                 pass
             self.session = replace(self.session, log=(*self.session.log, entry))
 
-    def finish(self) -> Session:
-        """Make the one file, even if stops are missing; then delete the parts and close."""
+    def finish(self, register: Callable[[], None] = lambda: None) -> Session:
+        """Make the one file, even if stops are missing; then delete the parts and close.
+
+        `register` is called while the parts still exist, so a resume repeats it after a crash.
+        """
         path = self.session.path
         with self._writing, _saving(path):
             if path.exists():  # an earlier try got as far as the rename
@@ -123,13 +127,19 @@ class SessionWriter:
             else:
                 merge(self.session)
             self.session = replace(self.session, finished=True)
+            register()
             shutil.rmtree(layout.parts_folder(path))
         self.close()
         return self.session
 
     def close(self) -> None:
-        """Let go. An unfinished session can be resumed."""
-        self._lock.close()
+        """Let go. An unfinished session can be resumed, unless nobody ever sat down for it."""
+        with self._lock:
+            session = self.session
+            unused = not session.all_takes and all(each.kind == "zeroed" for each in session.log)
+            if unused and self._is_open and not session.finished:
+                shutil.rmtree(layout.parts_folder(session.path))
+            self._is_open = False
 
     def __enter__(self) -> Self:
         return self
@@ -145,6 +155,8 @@ class SessionWriter:
         path = self.session.path
         if path.exists():
             raise CaptureError(f"{path} is finished and cannot change. Start a new session.")
+        if not self._is_open:
+            raise CaptureError(f"{path} is closed. Resume it first.")
         with _saving(path), _part(layout.numbered_part(path, record.number)) as file:
             group = file.create_group(layout.group_name(record))
             layout.write_record(group, record)

@@ -1,0 +1,57 @@
+"""A whole session from start to end, asking an operator wherever a person is needed."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from capture.plan import Eye
+from capture.runner import Runner
+from capture.session import Take
+
+
+class Operator(Protocol):
+    """Each method returns when the person has done their part, or raises to end the sitting."""
+
+    def set_zero(self) -> None:
+        """Have the volunteer sit back, confirm that the chair is empty, and zero the table."""
+
+    def seat(self, eye: Eye) -> None: ...
+
+    def wants_retakes(self, flagged: Sequence[Take]) -> bool: ...
+
+    def wants_new_sweep(self, eye: Eye, problem: str) -> bool: ...
+
+
+def conduct(runner: Runner, operator: Operator) -> None:
+    """Take whatever the session lacks. Finishing it is the caller's."""
+    if runner.session.finished:
+        return
+    for eye in runner.session.header.plan.eyes:
+        if runner.missing(eye):
+            _prepare(runner, operator, eye)
+            runner.sweep(eye)
+        while _improve(runner, operator, eye):
+            pass
+    runner.unseat()
+
+
+def _improve(runner: Runner, operator: Operator, eye: Eye) -> bool:
+    session = runner.session
+    flagged = [session.takes[stop] for stop in session.summary.flagged if stop.eye == eye]
+    if (problem := runner.check(eye)) and operator.wants_new_sweep(eye, problem):
+        _prepare(runner, operator, eye)
+        runner.sweep(eye, again=True)
+    elif flagged and not problem and operator.wants_retakes(flagged):
+        _prepare(runner, operator, eye)
+        runner.retake(take.stop for take in flagged)
+    else:
+        return False
+    return True
+
+
+def _prepare(runner: Runner, operator: Operator, eye: Eye) -> None:
+    if runner.needs_zero:
+        operator.set_zero()
+        runner.note_new_zero()
+    if runner.seated_eye != eye:
+        operator.seat(eye)
+        runner.seat(eye)
