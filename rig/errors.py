@@ -17,6 +17,10 @@ class CameraError(RigError):
     """A camera is missing, stalled, frozen or refused a setting."""
 
 
+class DriverMissingError(CameraError):
+    """The camera maker's driver is not installed, or is too old."""
+
+
 class TableError(RigError):
     """The table refused a move, or cannot prove that it arrived."""
 

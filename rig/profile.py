@@ -12,7 +12,7 @@ import platformdirs
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from rig.camera import CameraRole, Pairing
-from rig.errors import ProfileError
+from rig.errors import CameraError, ProfileError
 
 PROFILE_VERSION = 1
 MAX_PROFILE_BYTES = 100_000
@@ -60,8 +60,16 @@ class CameraProfile(_Section):
     gain_percent: int = Field(0, ge=0, le=100)
     frame_rate_hz: Number = Field(30.0, ge=1)
     pixel_clock_mhz: int | None = Field(None, gt=0)  # unset: the lowest that gives the frame rate
+    trigger_edge: Annotated[Literal["rising", "falling"], Lowered] = "rising"  # if cabled
     distance_mm: Positive
     focal_length_mm: Positive
+
+    def with_exposure(self, exposure_ms: float, gain_percent: int) -> Self:
+        changes = {"exposure_ms": exposure_ms, "gain_percent": gain_percent}
+        try:
+            return self.model_validate(self.model_dump() | changes)
+        except ValidationError as error:
+            raise CameraError(f"Cannot set {_describe(error.errors()[0])}.") from error
 
 
 class FixedCameraProfile(CameraProfile):

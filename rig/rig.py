@@ -13,7 +13,7 @@ import platformdirs
 from rig.arm import Arm
 from rig.camera import CAMERA_ROLES, Camera, CameraRole
 from rig.clock import Clock, WallClock
-from rig.errors import ProfileError, RigBusyError, RigError, TableError, ZeroLostError
+from rig.errors import ProfileError, RigBusyError, RigError, TableError
 from rig.light import require_safe_light
 from rig.profile import RigProfile
 from rig.table import Table
@@ -82,19 +82,16 @@ class Rig:
         return faults
 
     def recover(self, cancel: threading.Event) -> None:
-        """After a fault: reopen the cameras, and the table only if it no longer answers.
+        """After a fault: reopen the cameras, and the table only if its zero is gone.
 
         Opening the port reboots most controllers, which would cost the zero for nothing.
         """
         for role in CAMERA_ROLES:
             self.close_device(role)
-        if "table" in self._opened:
-            try:
-                self.arm.read_angle_deg()
-            except ZeroLostError:
-                pass  # it answers, and `arm.is_zeroed` tells the rest
-            except TableError:
-                self.close_device("table")
+        try:
+            self.arm.read_angle_deg()
+        except TableError:
+            self.close_device("table")
         self.open(cancel)
 
     def close_device(self, name: Device) -> None:

@@ -1,0 +1,70 @@
+"""Gives the table its zero, with an operator at the terminal. No option can answer for them."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+import typer
+
+from rig.errors import CancelledError, RigError
+
+if TYPE_CHECKING:
+    from rig.arm import Arm
+
+
+def has_operator() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def ask(question: str) -> str:
+    """On standard error, which keeps standard output for results."""
+    print(question, end=" ", file=sys.stderr, flush=True)
+    if not (answer := sys.stdin.readline()):
+        raise CancelledError
+    return answer.strip().lower()
+
+
+def confirm(question: str) -> bool:
+    return ask(f"{question} [y/N]") in {"y", "yes"}
+
+
+def ask_degrees(question: str, *words: str) -> float | str:
+    """A number as people type it ("+5°", "0,5"), or one of `words`."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from rig.profile import Number
+
+    while (answer := ask(question)) not in words:
+        try:
+            return float(TypeAdapter(Number).validate_python(answer))
+        except ValidationError:
+            typer.echo(f"{answer!r} is not a number of degrees.", err=True)
+    return answer
+
+
+def zero_with_operator(arm: Arm, cancel: threading.Event) -> None:
+    from rig.arm import MAX_JOG_DEG
+
+    if not has_operator():
+        raise RigError(
+            "The table needs its zero, and only an operator at a terminal can confirm that the "
+            "chair is empty. Nothing has moved."
+        )
+    if not confirm("The table needs its zero. Is the chair empty, and the arm's path clear?"):
+        raise RigError("Zero is set only with the chair empty. Have the volunteer sit back first.")
+    if arm.can_home:
+        typer.echo("Homing. Ctrl-C stops the arm.", err=True)
+        arm.home(cancel, chair_is_empty=True)
+        return
+    question = (
+        f"Degrees to jog (up to ±{MAX_JOG_DEG:g}; + is the subject's right), "
+        "or 'zero' once the arm is on the 0° mark:"
+    )
+    while not isinstance(by_deg := ask_degrees(question, "zero"), str):
+        if abs(by_deg) <= MAX_JOG_DEG:
+            arm.jog(by_deg, cancel, chair_is_empty=True)
+        else:
+            typer.echo(f"Not moved: at most {MAX_JOG_DEG:g}° at once.", err=True)
+    arm.set_zero(chair_is_empty=True)

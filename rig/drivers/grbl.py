@@ -1,0 +1,170 @@
+"""A rotary table on the X axis of a GRBL 1.1 controller, with one unit to the degree.
+
+Every move is a jog. Unlike a G1 it brakes on one byte and keeps its position, and a soft limit
+refuses it without an alarm.
+"""
+
+import math
+import time
+
+from rig.drivers.grbl_replies import Refusal, Setting, Status, parse_reply
+from rig.drivers.serial_table import REPLY_TIMEOUT_S, Report, SerialTable
+from rig.errors import TableError, ZeroLostError
+from rig.profile import TableProfile
+
+_JOG_CANCEL = b"\x85"
+_RESET = b"\x18"
+_BOOT_ATTEMPTS = 4  # of a second each; an Arduino's boot loader takes about two
+_LONGEST_LINE = 256
+
+
+class GrblTable(SerialTable):
+    _brake = _JOG_CANCEL
+    _kill = _RESET
+
+    def __init__(self, profile: TableProfile) -> None:
+        super().__init__(profile, factory_baud=115_200)
+        self._received = b""
+        self._awaiting_ok = False
+        self._settings: dict[int, float] = {}
+        self._coordinates = "G53"
+
+    def _greet(self) -> None:
+        # Where opening the port did not reboot it, a killed program's move may still be running.
+        for _ in self._waiting():
+            self._link.write(_JOG_CANCEL + b"?")
+            if b"<Jog" not in self._link.read_until_quiet():
+                break
+        self._reset()
+        self._settings.clear()
+        self._command("$$")
+        self._check_settings()
+        if self._status().state == "Alarm":
+            self._command("$X")  # safe, because the zero is void and `Arm` moves nobody without one
+
+    def _reset(self) -> None:
+        """Clears half-sent lines, holds and hard alarms. Even grblHAL answers with a banner."""
+        heard = b""
+        for _ in range(_BOOT_ATTEMPTS):
+            self._link.write(_RESET)
+            for _ in self._waiting(1.0):
+                heard = heard[-_LONGEST_LINE:] + self._link.read()
+                if b"Grbl" in heard:
+                    self._link.read_until_quiet()
+                    self._received, self._awaiting_ok = b"", False
+                    return
+        raise self._link.garbled(heard) if heard else self._link.silent()
+
+    def _check_settings(self) -> None:
+        """Refuse rather than rewrite them: the scale is safer for being stated twice."""
+        profile, found = self._profile, self._settings
+        if not found.keys() >= {1, 13, 22, 25, 100, 110, 120, 130}:
+            raise TableError(f"{self._link.name} lacks GRBL 1.1's settings. Install GRBL 1.1.")
+        scale, acceleration = profile.steps_per_deg, profile.acceleration_deg_per_s2
+        feed, top_feed = profile.speed_deg_per_s * 60, profile.speed_cap_deg_per_s * 60
+        rules = [
+            (1, 255, found[1] == 255, "hold the motor at rest"),
+            (13, 0, found[13] == 0, "no inches"),
+            (100, scale, math.isclose(found[100], scale, abs_tol=1e-3), "table.steps_per_deg"),
+            (110, feed, found[110] > 0, "table.speed_deg_per_s"),
+            (120, acceleration, 0 < found[120] <= acceleration, "table.acceleration_deg_per_s2"),
+            (22, 1, not self.can_home or found[22] > 0, "table.home_deg"),
+            (25, feed, not self.can_home or 0 < found[25] <= top_feed, "the speed cap, in homing"),
+        ]
+        if wrong := [
+            f"${number}={wanted:g} ({reason}; it is {found[number]:g})"
+            for number, wanted, holds, reason in rules
+            if not holds
+        ]:
+            raise TableError(
+                f"{self._link.name} disagrees with the profile. Correct the profile, or send "
+                f"{', '.join(wrong)} from a serial terminal."
+            )
+        self._speed_deg_per_s = min(feed, found[110]) / 60
+        self._acceleration_deg_per_s2 = found[120]
+
+    def _report(self) -> Report:
+        self._digest(self._link.read(wait=False))  # a banner counts; a stale report does not
+        unanswered = self._awaiting_ok  # a report that overtakes the move's `ok` still says Idle
+        status = self._status()
+        if status.state not in {"Idle", "Jog"}:
+            raise ZeroLostError(
+                f"{self._link.name} is in its {status.state} state. Have the volunteer sit back, "
+                "check the stop switch and the end stops, then set zero."
+            )
+        self._coordinates = "G53" if status.in_machine_coordinates else ""
+        moving = status.state == "Jog" or unanswered
+        return Report(round(status.position_deg * self._profile.steps_per_deg), moving)
+
+    def _start_move(self, steps: int) -> None:
+        position_deg = steps / self._profile.steps_per_deg
+        feed = self._speed_deg_per_s * 60
+        self._send(f"$J={self._coordinates}G90G21X{position_deg:.4f}F{feed:.1f}")
+
+    def _seek_home(self) -> None:
+        seeking_s = 1.5 * self._settings[130] / (self._settings[25] / 60)
+        self._brake = _RESET  # nothing else interrupts homing
+        try:
+            with self._link.writing:
+                self._raise_if_stopped()
+                self._send("$H")
+            self._await_ok(seeking_s + 60)
+        except BaseException:
+            self.halt()
+            raise
+        finally:
+            self._brake = _JOG_CANCEL
+        self._steps = self._report().steps
+
+    def _status(self) -> Status:
+        asked_s = -math.inf
+        for _ in self._waiting():
+            if time.perf_counter() > asked_s + 1.0:  # noise can swallow the question
+                asked_s = time.perf_counter()
+                self._link.write(b"?")
+            if status := self._digest(self._link.read()):
+                return status
+        raise self._link.garbled(self._received) if self._received else self._link.silent()
+
+    def _command(self, line: str) -> None:
+        self._send(line)
+        self._await_ok(REPLY_TIMEOUT_S)
+
+    def _send(self, line: str) -> None:
+        self._awaiting_ok = True
+        self._link.write(line.encode() + b"\n")  # with a carriage return it would answer twice
+
+    def _await_ok(self, timeout_s: float) -> None:
+        for _ in self._waiting(timeout_s):
+            self._digest(self._link.read())
+            if not self._awaiting_ok:
+                return
+        raise self._link.silent()
+
+    def _digest(self, data: bytes) -> Status | None:
+        """Act on every whole line, and return the last status among them."""
+        *lines, self._received = (self._received + data).split(b"\n")
+        if len(self._received) > _LONGEST_LINE:
+            raise self._link.garbled(self._received)
+        status = None
+        for line in lines:
+            match parse_reply(line):
+                case Status() as status:
+                    pass
+                case Setting(number, value):
+                    self._settings[number] = value
+                case "ok":
+                    self._awaiting_ok = False
+                case "banner":
+                    raise self._zero_lost("was reset")
+                case Refusal() as refusal:
+                    raise self._zero_lost(f"reported {refusal}")
+                case "garbled":
+                    raise self._link.garbled(line)
+        return status
+
+    def _zero_lost(self, event: str) -> ZeroLostError:
+        return ZeroLostError(
+            f"{self._link.name} {event}, so its zero is void. Have the volunteer sit back, then "
+            "set zero."
+        )

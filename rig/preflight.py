@@ -1,0 +1,202 @@
+"""Everything that can be known before a volunteer sits down, with every fault at once."""
+
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rig.camera import CAMERA_ROLES, CameraRole
+from rig.errors import (
+    CameraError,
+    DriverMissingError,
+    ProfileError,
+    RigBusyError,
+    RigError,
+    TableError,
+)
+from rig.light import irradiance_limit_w_per_m2
+from rig.profile import RigProfile
+from rig.rig import Rig
+
+Level = Literal["ok", "warning", "fault"]
+
+_TIMED_FRAMES = 10
+_SLOW_RATE_SHARE = 0.8
+_WRITE_TEST_BYTES = 16_000_000
+_NEEDED_BYTES_PER_S = 15e6  # a full-size stop is 26 MB, and one comes about every 1.8 s
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Level
+    message: str
+
+
+@dataclass(frozen=True)
+class Preflight:
+    findings: tuple[Finding, ...]
+
+    @property
+    def faults(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.level == "fault")
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            lines = "".join(f"\n  {fault.subject}: {fault.message}" for fault in self.faults)
+            raise RigError(f"The rig is not ready:{lines}")
+
+
+def preflight(rig: Rig, folder: Path, needed_bytes: int, cancel: threading.Event) -> Preflight:
+    """Open what is not open and try it, moving nothing. No other thread may use the cameras."""
+    try:
+        findings = list(_check_devices(rig, cancel))
+    except RigBusyError as error:
+        findings = [Finding("Rig", "fault", str(error))]
+    return Preflight((*findings, _check_light(rig), *check_disk(folder, needed_bytes)))
+
+
+def confirmation_record(profile: RigProfile) -> str:
+    """What `table.confirmed` holds once an operator has seen these values turn the table."""
+    table = profile.table
+    return f"{table.steps_per_deg:g} steps per degree{', reversed' if table.reversed else ''}"
+
+
+def _check_devices(rig: Rig, cancel: threading.Event) -> Iterator[Finding]:
+    faults = rig.try_open(cancel)
+    missing = next((f for f in faults.values() if isinstance(f, DriverMissingError)), None)
+    if missing:
+        yield Finding("Camera driver", "fault", str(missing))
+    else:
+        yield Finding("Camera driver", "ok", "Simulated." if rig.simulated else "IDS uEye.")
+        for role in CAMERA_ROLES:
+            if role in faults:
+                yield Finding(f"{role.capitalize()} camera", "fault", str(faults[role]))
+        roles = [role for role in CAMERA_ROLES if role not in faults]
+        if "moving" in roles or rig.profile.pairing != "cable":
+            yield from _check_cameras(rig, roles, cancel)
+    if "table" in faults:
+        yield Finding("Table", "fault", str(faults["table"]))
+    else:
+        yield from _check_table(rig)
+
+
+def _check_cameras(rig: Rig, roles: list[CameraRole], cancel: threading.Event) -> Iterator[Finding]:
+    """Run the cameras together, as a burst does, since they may share one USB controller."""
+    working = {role: rig.cameras[role] for role in roles}
+    times_s: dict[CameraRole, list[float]] = {role: [] for role in roles}
+    dropped_before = {role: camera.dropped_frames for role, camera in working.items()}
+    rounds = ["flush"] + ["trigger", "take"] * _TIMED_FRAMES
+    for action, role in ((action, role) for action in rounds for role in roles):
+        if (camera := working.get(role)) is None:
+            continue
+        try:
+            if action == "flush":
+                camera.flush()
+            elif action == "trigger":
+                camera.trigger()
+            else:
+                timeout_s = 1.0 + 4 / camera.settings.frame_rate_hz
+                times_s[role].append(camera.next_frame(timeout_s, cancel).camera_time_s)
+        except CameraError as error:
+            del working[role]
+            rig.close_device(role)
+            yield Finding(f"{role.capitalize()} camera", "fault", str(error))
+    for role, camera in working.items():
+        got = camera.settings
+        yield Finding(
+            f"{role.capitalize()} camera",
+            "ok",
+            f"{got.model} {got.serial}, {got.width_px}×{got.height_px}, {got.exposure_ms:.3g} ms, "
+            f"gain {got.gain_percent}%, {got.pixel_clock_mhz} MHz.",
+        )
+    if len(working) == len(CAMERA_ROLES):
+        rate_hz = min((_TIMED_FRAMES - 1) / (times[-1] - times[0]) for times in times_s.values())
+        dropped = sum(working[role].dropped_frames - dropped_before[role] for role in roles)
+        yield _judge_rate(rig.profile, rate_hz, dropped)
+
+
+def _judge_rate(profile: RigProfile, rate_hz: float, dropped: int) -> Finding:
+    wanted_hz = min(profile.cameras[role].frame_rate_hz for role in CAMERA_ROLES)
+    advice = "Give each camera a USB 3 port of its own, or lower frame_rate_hz or exposure_ms."
+    if dropped:
+        return Finding("Frame rate", "fault", f"{dropped} frames were dropped. {advice}")
+    seen = f"{rate_hz:.0f} pairs a second"
+    if rate_hz < _SLOW_RATE_SHARE * wanted_hz:
+        return Finding("Frame rate", "warning", f"Only {seen}, not {wanted_hz:g}. {advice}")
+    return Finding("Frame rate", "ok", f"{seen}, none dropped.")
+
+
+def _check_table(rig: Rig) -> Iterator[Finding]:
+    table = rig.profile.table
+    try:
+        angle_deg = rig.arm.read_angle_deg() if rig.arm.is_zeroed else None
+    except TableError as error:
+        rig.close_device("table")
+        yield Finding("Table", "fault", str(error))
+        return
+    name = "Simulated" if rig.simulated else f"{table.controller.upper()} on {table.port}"
+    travel = f"{table.min_deg:+g}° to {table.max_deg:+g}° at {table.speed_deg_per_s:g}°/s"
+    yield Finding("Table", "ok", f"{name}, {travel}.")
+    if angle_deg is None:
+        yield Finding("Zero", "warning", "Not set. It is set on connecting, with the chair empty.")
+    else:
+        yield Finding("Zero", "ok", f"Set; the arm is at {angle_deg:+.1f}°.")
+    if not rig.simulated:
+        if table.confirmed == confirmation_record(rig.profile):
+            yield Finding("Direction and scale", "ok", f"Confirmed: {table.confirmed}.")
+        else:
+            yield Finding("Direction and scale", "warning", "Not confirmed. rig-check does that.")
+
+
+def _check_light(rig: Rig) -> Finding:
+    if rig.simulated:
+        return Finding("Light", "ok", "Simulated.")
+    try:
+        rig.require_safe_light()
+    except ProfileError as error:
+        return Finding("Light", "fault", str(error))
+    light = rig.profile.light
+    limit = irradiance_limit_w_per_m2(light.source_size_mrad)
+    measured = f"{light.irradiance_w_per_m2:g} W/m² on {light.measured_on} ({light.meter})"
+    return Finding("Light", "ok", f"{measured}; the limit is {limit:g}.")
+
+
+def check_disk(folder: Path, needed_bytes: int) -> Iterator[Finding]:
+    """`folder` need not exist yet, and is not created."""
+    try:
+        folder = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        free_bytes = shutil.disk_usage(folder).free
+        space = f"{free_bytes / 1e6:,.0f} MB free in {folder}; {needed_bytes / 1e6:,.0f} MB needed."
+        if free_bytes < needed_bytes:
+            yield Finding("Disk space", "fault", f"{space} Free some, or use another disk.")
+            return
+        yield Finding("Disk space", "ok", space)
+        bytes_per_s = _write_speed(folder, max(min(needed_bytes, _WRITE_TEST_BYTES), 1))
+    except OSError as error:
+        yield Finding("Disk", "fault", f"Cannot write in {folder}: {error.strerror}.")
+        return
+    speed = f"{bytes_per_s / 1e6:.0f} MB/s."
+    if bytes_per_s < _NEEDED_BYTES_PER_S and needed_bytes > _WRITE_TEST_BYTES:
+        yield Finding("Write speed", "warning", f"{speed} Sweeps will wait: use a local disk.")
+    else:
+        yield Finding("Write speed", "ok", speed)
+
+
+def _write_speed(folder: Path, size_bytes: int) -> float:
+    payload = os.urandom(size_bytes)  # zeros would flatter a disk that compresses
+    with tempfile.TemporaryFile(dir=folder) as file:
+        started_s = time.perf_counter()
+        file.write(payload)
+        file.flush()
+        os.fsync(file.fileno())
+        return size_bytes / (time.perf_counter() - started_s)
