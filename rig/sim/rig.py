@@ -1,0 +1,41 @@
+"""The simulated devices put together."""
+
+from rig.camera import CameraRole
+from rig.clock import Clock
+from rig.profile import SIMULATED_PROFILE, RigProfile
+from rig.rig import Rig
+from rig.sim.anatomy import Population
+from rig.sim.camera import SimulatedCamera
+from rig.sim.scene import Scene
+from rig.sim.shot import Truth
+from rig.sim.table import SimulatedTable
+
+
+class SimulatedRig(Rig):
+    def __init__(self, profile: RigProfile, clock: Clock, scene: Scene) -> None:
+        self.scene = scene
+        self._table = SimulatedTable(profile.table, clock, scene)
+        fixed = SimulatedCamera("fixed", profile, clock, scene, self._table)
+        cabled = fixed if profile.pairing == "cable" else None
+        moving = SimulatedCamera("moving", profile, clock, scene, self._table, cabled)
+        self._cameras: dict[CameraRole, SimulatedCamera] = {"fixed": fixed, "moving": moving}
+        super().__init__(profile, self._cameras, self._table, clock, simulated=True)
+
+    @property
+    def true_angle_deg(self) -> float:
+        return self._table.true_angle_deg(self.clock.now_s())
+
+    def truth(self, role: CameraRole) -> Truth | None:
+        """What is behind a camera's latest frame; None if the chair was empty."""
+        return self._cameras[role].truth
+
+
+def simulated_rig(
+    profile: RigProfile | None = None,
+    *,
+    clock: Clock,
+    population: Population = "default",
+    seed: int = 0,
+) -> SimulatedRig:
+    """Not yet opened, and with the chair empty: seat somebody with `rig.scene.present`."""
+    return SimulatedRig(profile or SIMULATED_PROFILE, clock, Scene(population, seed))

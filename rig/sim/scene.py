@@ -1,0 +1,62 @@
+"""What is in front of the simulated cameras, and what has gone wrong with the rig."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from rig.camera import CAMERA_ROLES, CameraRole
+from rig.sim.anatomy import Eye, Population
+from rig.sim.optics import Lens
+from rig.sim.shot import Shot
+from rig.sim.subject import SimulatedEye, blink_openness, pose_at, simulated_eye
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    eye: SimulatedEye
+    in_glare: SimulatedEye
+    visit: tuple[int, int]  # the rig's seed and the visit's number
+
+
+class Scene:
+    """Any thread may set the public attributes; the next frame shows the change."""
+
+    def __init__(self, population: Population, seed: int) -> None:
+        self._population = population
+        self._seed = seed
+        self.sitting: Sitting | None = None
+        self.moves = 0  # of the table, since the subject sat down
+
+        self.offset_mm = (0.0, 0.0, 0.0)  # of the eye from the axis: subject's right, up, forward
+        self.focus_error_mm: dict[CameraRole, float] = dict.fromkeys(CAMERA_ROLES, 0.0)
+        self.eyes_closed = False
+        self.natural_blinks = True
+        self.glare = False
+
+        self.unplugged: set[CameraRole] = set()
+        self.lost_deg = 0.0  # the arm is this far behind the controller's count
+        self.table_scale = 1.0  # degrees turned for each degree counted; negative if reversed
+        self.has_zero = True
+
+    def present(self, subject: str, eye: Eye, visit: int = 1) -> None:
+        """Seat a subject with one eye on the table's axis."""
+        seated = simulated_eye(subject, eye, self._population)
+        glaring = dataclasses.replace(seated.appearance, glint_mm=3.2, glint_halo=0.06)
+        in_glare = dataclasses.replace(seated, appearance=glaring)
+        self.sitting, self.moves = Sitting(seated, in_glare, (self._seed, visit)), 0
+
+    def lose_zero(self) -> None:
+        """As if the controller had rebooted."""
+        self.has_zero = False
+
+    def shot(self, role: CameraRole, lens: Lens, angle_deg: float, time_s: float) -> Shot | None:
+        """What a camera at this angle sees; None while the chair is empty."""
+        if (sitting := self.sitting) is None:
+            return None
+        pose = pose_at(sitting.eye, sitting.visit, time_s)
+        openness = 0.0 if self.eyes_closed else pose.openness
+        if self.natural_blinks:
+            openness *= blink_openness(sitting.eye, sitting.visit, time_s)
+        right, up, forward = (a + b for a, b in zip(pose.offset_mm, self.offset_mm, strict=True))
+        pose = dataclasses.replace(pose, openness=openness, offset_mm=(right, up, forward))
+        eye = sitting.in_glare if self.glare else sitting.eye
+        return Shot(eye, pose, lens, angle_deg, self.focus_error_mm[role])
