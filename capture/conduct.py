@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from capture.errors import CaptureError
 from capture.plan import Eye
 from capture.runner import Runner
 from capture.session import Take
+from capture.station import Station
 
 
 class Operator(Protocol):
@@ -19,6 +21,28 @@ class Operator(Protocol):
     def wants_retakes(self, flagged: Sequence[Take]) -> bool: ...
 
     def wants_new_sweep(self, eye: Eye, problem: str) -> bool: ...
+
+
+class Unattended:
+    """Stands in for the operator of a simulated rig, and takes each stop as it came out."""
+
+    def __init__(self, station: Station) -> None:
+        if not station.rig.simulated:
+            raise CaptureError("A real rig needs an operator.")
+        self._station = station
+
+    def set_zero(self) -> None:
+        self._station.go_to(0.0)
+        self._station.rig.arm.set_zero(chair_is_empty=True)
+
+    def seat(self, eye: Eye) -> None:
+        pass
+
+    def wants_retakes(self, flagged: Sequence[Take]) -> bool:
+        return False
+
+    def wants_new_sweep(self, eye: Eye, problem: str) -> bool:
+        return False
 
 
 def conduct(runner: Runner, operator: Operator) -> None:

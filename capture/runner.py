@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from processing.gaze import check_sweep
-
 from capture.errors import CaptureError
 from capture.events import Event, Listener, ReopeningCameras, StopSaved, SweepChecked
 from capture.gate import View, assess_frame, best_frame, view_of
 from capture.plan import Eye, Stop
 from capture.session import Session, SessionWriter, Take
 from capture.session.records import LogKind
+from capture.shield import shielded
 from capture.station import Station
 from capture.sweep import Sweep
+from processing.gaze import check_sweep
 from rig.errors import CancelledError, RigError, ZeroLostError
 
 MAX_REASON_CHARACTERS = 500
@@ -87,7 +87,7 @@ class Runner:
         self._require_zero()
         sat_before = any(entry.kind == "seated" for entry in self.session.log)
         self._log("reseated" if sat_before and not self.seated_eye else "seated", eye=eye)
-        self.station.present(self.session.header.subject, eye)
+        self.station.present(self.session.header.subject, eye, self.session.header.visit)
         self._seat = _Seat(self.seated_s, eye, self.station.rig.clock.now_s())
 
     def unseat(self) -> None:
@@ -109,9 +109,10 @@ class Runner:
             self._require_zero()
             if stop.eye != self.seated_eye:
                 raise CaptureError(f"Seat the volunteer with the {stop.eye} eye on the axis first.")
+        sweep = Sweep(self.station, self._writer, lambda: self.seated_s, self._notify)
         try:
-            Sweep(self.station, self._writer, lambda: self.seated_s, self._notify).take(stops)
-        except (CancelledError, CaptureError, RigError) as fault:
+            shielded(lambda: sweep.take(stops), on_interrupt=self.station.stop)
+        except (CancelledError, CaptureError, KeyboardInterrupt, RigError) as fault:
             # Even if it is set again behind our back, the volunteer must have been re-seated.
             self._zero_in_doubt = self.needs_zero
             with suppress(CaptureError):  # a full disk must not hide the first cause
@@ -163,7 +164,7 @@ class Runner:
             self.unseat()
             for eye in self.session.header.plan.eyes:
                 self.check(eye)
-        return self._writer.finish(register)
+        return shielded(lambda: self._writer.finish(register))
 
     def close(self) -> None:
         """Leave the session as it is. If unfinished, it can be resumed."""

@@ -36,7 +36,7 @@ class Station:
         rig: Rig,
         *,
         preview: bool = False,
-        present: Callable[[str, Eye], None] = lambda subject, eye: None,
+        present: Callable[[str, Eye, int], None] = lambda subject, eye, visit: None,
         population: str = "",
         seed: int = 0,
     ) -> None:

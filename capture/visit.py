@@ -15,7 +15,7 @@ from capture.study.folder import Study, Visit
 from capture.study.register import record_finished
 from rig.profile import RigProfile
 
-_SPARE_BYTES = 20_000_000
+_SPARE_STOPS = 4  # for retakes that the operator asks for
 _PART_OVERHEAD_BYTES = 30_000
 # What may change between two sittings without changing what a frame or an angle means.
 _ADJUSTABLE = {
@@ -30,7 +30,7 @@ def needed_bytes(plan: Plan, profile: RigProfile, saved_stops: int = 0) -> int:
     cameras = [profile.cameras[role] for role in plan.cameras]
     pair_bytes = sum(camera.width_px * camera.height_px for camera in cameras)
     stop_bytes = plan.frames * pair_bytes + _PART_OVERHEAD_BYTES
-    return (2 * len(plan.stops) - saved_stops) * stop_bytes + _SPARE_BYTES
+    return (2 * (len(plan.stops) + _SPARE_STOPS) - saved_stops) * stop_bytes
 
 
 def begin_visit(
@@ -43,6 +43,7 @@ def begin_visit(
     consent = study.consent(subject)
     header = Header(
         subject=visit.subject,
+        visit=visit.number,
         simulated=station.rig.simulated,
         plan=plan,
         rig_profile=station.rig.profile.model_dump(mode="json"),

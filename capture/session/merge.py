@@ -5,9 +5,9 @@ from pathlib import Path
 
 import h5py
 
-from capture.private import replacing
 from capture.session import layout
 from capture.session.reader import Session, find_damage, open_merged
+from processing.files import drafting
 
 
 class _ShieldedFile(io.FileIO):
@@ -35,7 +35,7 @@ class _ShieldedFile(io.FileIO):
 
 def merge(session: Session) -> None:
     """Write the finished file. It gets its name only once every frame in it has been verified."""
-    with replacing(session.path) as draft:
+    with drafting(session.path, durable=True) as draft:
         with _ShieldedFile(draft, "r+") as stream:
             try:
                 _copy_parts(session, stream)

@@ -29,6 +29,7 @@ class Header(Record):
     simulated: bool
     plan: Plan
     rig_profile: dict[str, Any]
+    visit: int = 1
     consent: str = ""  # the form that the subject signed
     population: str = ""  # of a simulated subject
     seed: int = 0  # of a simulated visit

@@ -16,12 +16,12 @@ from filelock import FileLock, Timeout
 
 from capture.errors import CaptureError
 from capture.plan import Eye
-from capture.private import make_private_folder, write_private
 from capture.session import layout
 from capture.session.merge import check_merged, merge
 from capture.session.reader import Session, open_session
 from capture.session.records import BurstRecord, FrameRecord, Header, LogEntry, LogKind, Take
 from capture.shot import Burst, Shot
+from processing.files import make_private_folder, write_private
 
 
 @contextmanager
@@ -170,7 +170,7 @@ def _part(path: Path) -> Iterator[h5py.File]:
     image = io.BytesIO()
     with layout.new_file(image) as file:
         yield file
-    write_private(path, image.getbuffer())
+    write_private(path, image.getbuffer(), durable=True)
 
 
 @contextmanager
