@@ -47,7 +47,7 @@ def _ellipse(cell: object) -> object:
     raise ValueError("write five numbers, cx cy rx ry tilt_deg, with half axes above 0")
 
 
-_Angle = Annotated[float, Field(ge=-90, le=90), BeforeValidator(_number)]
+_Angle = Annotated[float, Field(ge=-90, le=90, allow_inf_nan=False), BeforeValidator(_number)]
 _Ellipse = Annotated[Ellipse, BeforeValidator(_ellipse)]
 
 

@@ -10,6 +10,8 @@ from processing.geometry import Boundaries, Image
 Eye = Literal["left", "right"]
 CameraName = Literal["moving", "fixed"]
 
+FRONTAL_DEG = 5.0  # half the step between stops
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -36,6 +38,11 @@ class Sample:
     table_deg: float | None = None  # tells apart the fixed camera's stops, all at angle 0
     simulated: bool = False
     cache_dir: Path | None = None  # where its template may be kept; None: nowhere
+
+    @property
+    def is_frontal(self) -> bool:
+        """By the given angle alone."""
+        return self.angle_deg is not None and abs(self.angle_deg) < FRONTAL_DEG
 
     @property
     def burst(self) -> tuple[object, ...]:

@@ -1,0 +1,123 @@
+"""The rig-process commands that build and search a gallery."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli import process_options as options
+from cli.failure import reporting_failures
+from cli.progress import progress
+from processing.errors import InputError
+
+if TYPE_CHECKING:
+    from processing.gallery import Gallery
+
+AllAngles = Annotated[
+    bool, typer.Option("--all-angles", help="Enrol off-angle views too, not just frontal ones.")
+]
+
+
+@reporting_failures()
+def enrol(
+    data: options.Data,
+    out: Annotated[Path, typer.Option(help="The gallery file to create or extend.")],
+    all_angles: AllAngles = False,
+    code: options.Code = "default",
+    cache: options.Cache = True,
+) -> None:
+    """Add eyes to a stored gallery."""
+    from processing.pipeline import settings_id
+
+    from capture.study.samples import record_derived
+    from processing import enrolment
+    from processing.gallery import Gallery
+
+    if out.exists():  # refuse before the long part
+        Gallery.load(out).require_settings(code, settings_id(code))
+    new = _gallery_from(data, code, all_angles=all_angles, cache=cache)
+    record_derived(data, "gallery", out, set(new.subjects))
+    done = enrolment.enrol(out, new)
+    options.note_left_out(done.conflicts)
+    if not done.added and not done.already_there:
+        raise InputError("Nothing was enrolled. Check the labels.")
+    print(
+        f"Templates enrolled: {done.added:,}; already there: {done.already_there:,}."
+        f" {out} holds {done.size:,}{' (simulated eyes)' if new.simulated else ''}."
+    )
+
+
+@reporting_failures()
+def unenrol(
+    gallery: Annotated[Path, typer.Argument(help="A gallery file.")],
+    subject: Annotated[str, typer.Option(help="The subject to remove.")],
+) -> None:
+    """Remove a subject from a stored gallery, as after a withdrawal."""
+    from processing import enrolment
+
+    print(f"Templates removed from {gallery}: {enrolment.unenrol(gallery, subject.strip())}.")
+
+
+@reporting_failures()
+def identify(
+    probe: Annotated[Path, typer.Argument(help="An image of the eye to look for.")],
+    gallery: Annotated[Path, typer.Option(help="A gallery file, study, session or manifest.")],
+    angle: options.Angle = None,
+    frontalize: options.Frontalize = "auto",
+    mask_quadrants: options.MaskQuadrants = "",
+    code: options.Code = "default",
+    cache: options.Cache = True,
+    as_json: options.Json = False,
+) -> None:
+    """Say whose eye an image shows, or "nobody"."""
+    method = options.chosen_method(frontalize, mask_quadrants, code)
+    from processing.gallery import Gallery
+    from processing.template_file import is_template_file
+
+    template = options.template_of(probe, angle, code)
+    if options.is_data(gallery) and not is_template_file(gallery):
+        enrolled = _gallery_from(gallery, code, all_angles=False, cache=cache)
+    else:
+        enrolled = Gallery.load(gallery)
+    found = enrolled.identify(template, method)
+    best = found.match
+    for other in found.matches[1:]:
+        options.note(f"It also matches {other.subject}, {other.eye} eye. Check their labels.")
+    if as_json:
+        answer = {
+            "match": best is not None,
+            "subject": best and best.subject,
+            "eye": best and best.eye,
+            "distance": found.candidates[0].distance if found.candidates else None,
+            "gallery_size": len(enrolled),
+            "simulated": enrolled.simulated,
+            "frontalizer": method.frontalizer,
+            "code": code,
+        }
+        print(json.dumps(answer | asdict(found)))
+        return
+    if best:
+        print(f"{best.subject}, {best.eye} eye: distance {best.distance:.3f} to {best.name}")
+    else:
+        print("nobody")
+    print(
+        f"Threshold {found.threshold:.3f} for a gallery of {len(enrolled):,}"
+        f"{' (simulated eyes)' if enrolled.simulated else ''}, frontalizer {method.frontalizer}."
+    )
+
+
+def _gallery_from(data: Path, code: options.Code, *, all_angles: bool, cache: bool) -> "Gallery":
+    from processing.enrolment import extract_bursts, frontal_where_possible
+    from processing.gallery import Gallery
+
+    samples = options.load_data(data, cache=cache)
+    chosen = samples if all_angles else frontal_where_possible(samples)
+    if passed_over := len(samples) - len(chosen):
+        options.note(f"Using frontal views; off-angle views passed over: {passed_over:,}.")
+    with progress("Encoding", len(chosen)) as advance:
+        extraction = extract_bursts(chosen, code, advance)
+    gallery = Gallery.of(extraction)
+    options.note_left_out((sample.name, reason) for sample, reason in extraction.failures)
+    return gallery

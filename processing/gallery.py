@@ -1,0 +1,105 @@
+"""Enrolled eyes, and the search for a probe among them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from processing import match
+from processing.errors import IncomparableError, InputError
+from processing.extract import Extraction
+from processing.samples import Eye
+from processing.template import Template, Templates
+from processing.template_file import read_templates
+
+_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    subject: str
+    eye: Eye
+    name: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    candidates: list[Candidate]  # the nearest eyes, nearest first, whether they match or not
+    threshold: float
+
+    @property
+    def matches(self) -> list[Candidate]:
+        """More than one means that an eye is enrolled under two labels."""
+        return [each for each in self.candidates if each.distance <= self.threshold]
+
+    @property
+    def match(self) -> Candidate | None:
+        """None for a stranger."""
+        return next(iter(self.matches), None)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Templates, and a list for each of their labels."""
+
+    templates: Templates
+    names: list[str]
+    subjects: list[str]
+    eyes: list[Eye]
+    simulated: bool
+
+    @classmethod
+    def of(cls, extraction: Extraction) -> Self:
+        templates, samples = extraction.templates, extraction.samples
+        if len({sample.simulated for sample in samples}) > 1:
+            raise InputError("These images are partly real and partly simulated. Enrol them apart.")
+        return cls(
+            templates,
+            names=[sample.name for sample in samples],
+            subjects=[sample.subject for sample in samples],
+            eyes=[sample.eye for sample in samples],
+            simulated=samples[0].simulated,
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        templates, labels = read_templates(Path(path))
+        if "subjects" not in labels:
+            raise InputError(f"{path} is a cached template, not a gallery.")
+        return cls(templates, **labels)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def require_settings(self, code: str, settings: str) -> None:
+        if self.templates.code != code:
+            raise IncomparableError(
+                f"The gallery holds the {self.templates.code} code, not the {code} code."
+                f" Pass --code {self.templates.code}."
+            )
+        if self.templates.settings != settings:
+            raise IncomparableError(
+                "The gallery was made with other settings, by another version of irisrig."
+                " Enrol the images again into a new gallery."
+            )
+
+    def identify(self, probe: Template, method: match.Method | None = None) -> Identification:
+        """Raises `IncomparableError` if too little iris shows to tell a stranger from a subject."""
+        method = method or match.Method(code=probe.code)
+        self.require_settings(probe.code, probe.settings)
+        distances = match.search(self.templates, probe, method)
+        nearest: dict[tuple[str, Eye], Candidate] = {}
+        for row in np.argsort(distances)[: np.isfinite(distances).sum()]:
+            subject, eye = self.subjects[row], self.eyes[row]
+            candidate = Candidate(subject, eye, self.names[row], float(distances[row]))
+            nearest.setdefault((subject.casefold(), eye), candidate)
+            if len(nearest) == _CANDIDATES:
+                break
+        if np.isnan(distances).all():
+            raise IncomparableError(
+                "The probe shares too little visible iris with every enrolled eye."
+                " Take it again with the eye wide open."
+            )
+        return Identification(list(nearest.values()), match.threshold(method, len(self)))

@@ -1,0 +1,50 @@
+"""One image's way through the pipeline, written out to be looked at."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from processing import pictures
+from processing.encode import CodeName
+from processing.files import write_private
+from processing.gaze import estimate_gaze_deg
+from processing.geometry import Image
+from processing.images import write_png
+from processing.pipeline import analyse
+from processing.quality import assess
+
+VERSION = 1
+
+
+def write_inspection(
+    image: Image, out: Path, *, angle_deg: float | None = None, code: CodeName = "default"
+) -> dict[str, Any]:
+    """Write the pictures and inspection.json into `out`, and return the latter's content."""
+    analysis = analyse(image, angle_deg=angle_deg, code=code)
+    found = analysis.segmentation
+    quality = assess(image, angle_deg=analysis.angle_deg, known=found)
+    figures = {
+        "format_version": VERSION,
+        "width_px": image.shape[1],
+        "height_px": image.shape[0],
+        "pupil": asdict(found.pupil),
+        "iris": asdict(found.iris),
+        "upper_lid": found.upper_lid and asdict(found.upper_lid),
+        "lower_lid": found.lower_lid and asdict(found.lower_lid),
+        "angle_deg": analysis.angle_deg,
+        "estimated_gaze_deg": estimate_gaze_deg(found),
+        "sharpness": quality.sharpness,
+        "problems": [str(problem) for problem in quality.problems],
+        "quality": asdict(quality.metrics) if quality.metrics else {},
+        "code": code,
+        "settings": analysis.template.settings,
+    }
+    write_png(out / "overlay.png", pictures.overlay(image, found))
+    write_png(out / "mask.png", found.mask * np.uint8(255))
+    write_png(out / "strip.png", pictures.strip_picture(analysis.strip))
+    write_png(out / "code.png", pictures.code_picture(analysis.template))
+    write_private(out / "inspection.json", json.dumps(figures, indent=2, default=float).encode())
+    return figures

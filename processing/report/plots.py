@@ -1,0 +1,111 @@
+"""The report's plots, as SVG."""
+
+import io
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+from scipy.special import ndtri
+
+from processing.evaluation import Choice, Evaluation
+from processing.geometry import Floats
+from processing.metrics import Roc
+from processing.report.wording import VISIT_TITLES, degrees
+
+_GENUINE_COLOURS = {"cross_visit": "#1d4ed8", "same_visit": "#0d9488", "no_session": "#1d4ed8"}
+_IMPOSTOR_COLOUR, _INK = "#dc2626", "#1f2937"
+_DET_TICKS = np.array([1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5])
+_THRESHOLD_LINE = {"color": _INK, "linestyle": "--", "linewidth": 1, "label": "Threshold"}
+
+
+def histograms(evaluation: Evaluation) -> bytes:
+    axes = _axes("Distance", "Pairs")
+    distances = evaluation.pairs.distances
+    span = (0, max(0.55, float(np.nanmax(distances))))
+    for label, chosen, colour in _kinds(evaluation):
+        counts, edges = np.histogram(distances[chosen], 110, span)
+        axes.stairs(counts, edges, fill=True, alpha=0.6, color=colour, label=label)
+    axes.axvline(evaluation.threshold, **_THRESHOLD_LINE)  # type: ignore[arg-type]
+    axes.set(yscale="log", xlim=span, ylim=(0.7, None))  # errors live in the tails
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    return _svg(axes)
+
+
+def distance_by_angle(evaluation: Evaluation) -> bytes:
+    axes = _axes("Probe angle (degrees)", "Distance: median, 5th to 95th percentile")
+    distances = evaluation.pairs.distances
+    for label, chosen, colour in _kinds(evaluation):
+        groups = {angle: distances[chosen & here] for angle, here in evaluation.at_angle.items()}
+        bands = {a: np.percentile(d, [5, 50, 95]) for a, d in groups.items() if len(d)}
+        if bands:
+            low, median, high = np.transpose(list(bands.values()))
+            axes.fill_between(list(bands), low, high, color=colour, alpha=0.18, linewidth=0)
+            axes.plot(list(bands), median, "o-", color=colour, markersize=4, label=label)
+    axes.axhline(evaluation.threshold, **_THRESHOLD_LINE)  # type: ignore[arg-type]
+    axes.set_ylim(bottom=0)
+    return _svg(axes)
+
+
+def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
+    """The DET and the ROC plot, with a curve for all angles and one for each."""
+    det = _axes("False match rate (%)", "False non-match rate (%)")
+    roc = _axes("False match rate (%)", "Genuine pairs matched (%)")
+    groups = [("All", np.ones_like(genuine), {"color": _INK, "linewidth": 2.2})]
+    if len(evaluation.at_angle) > 1:
+        widest = max(map(abs, evaluation.at_angle))
+        for angle, here in evaluation.at_angle.items():
+            colour = colormaps["plasma"](0.85 * abs(angle) / widest)
+            style = {"color": colour, "linewidth": 1.2, "linestyle": "--" if angle < 0 else "-"}
+            groups.append((degrees(angle), here, style))
+    distances = evaluation.pairs.distances
+    for label, here, style in groups:
+        same, other = distances[genuine & here], distances[evaluation.impostor & here]
+        if len(same) and not np.isnan(other).all():
+            curve = Roc.of(same, other)
+            det.plot(_deviate(curve.fmr), _deviate(curve.fnmr), label=label, **style)
+            roc.plot(100 * curve.fmr.clip(1e-7), 100 * (1 - curve.fnmr), label=label, **style)
+    ticks, labels = _deviate(_DET_TICKS), [f"{100 * tick:g}" for tick in _DET_TICKS]
+    det.set_xticks(ticks, labels)
+    det.set_yticks(ticks, labels)
+    margin = 0.1  # rates of 0 are drawn along the edge
+    det.set(xlim=(ticks[0] - margin, ticks[-1]), ylim=(ticks[0] - margin, ticks[-1]))
+    det.plot(ticks, ticks, color="#9ca3af", linewidth=0.8, linestyle=":")
+    roc.set(xscale="log", xlim=(100 * _DET_TICKS[0], 100))
+    roc.xaxis.set_major_formatter("{x:g}")
+    return _svg(det), _svg(roc)
+
+
+def _kinds(evaluation: Evaluation) -> list[tuple[str, Choice, str]]:
+    kinds = [("Impostors", evaluation.impostor, _IMPOSTOR_COLOUR)]
+    for kind, chosen in evaluation.visit_kinds.items():
+        label = "Genuine" if kind == "no_session" else VISIT_TITLES[kind]
+        kinds.append((label, chosen, _GENUINE_COLOURS[kind]))
+    compared = ~np.isnan(evaluation.pairs.distances)
+    return [(label, chosen & compared, colour) for label, chosen, colour in kinds if chosen.any()]
+
+
+def _deviate(rates: Floats) -> Floats:
+    deviates: Floats = ndtri(rates.clip(_DET_TICKS[0], 0.999))
+    return deviates
+
+
+def _axes(x_label: str, y_label: str) -> Axes:
+    figure = Figure((6, 4.2))
+    axes = figure.add_axes((0.14, 0.12, 0.83, 0.85), xlabel=x_label, ylabel=y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e5e7eb")
+    axes.set_axisbelow(True)
+    return axes
+
+
+def _svg(axes: Axes) -> bytes:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_locator(NullLocator())
+    entries = len(axes.get_legend_handles_labels()[1])
+    if entries > 1:
+        axes.legend(fontsize=8, ncols=1 + entries // 7, edgecolor="none")
+    svg = io.BytesIO()
+    axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
+    return svg.getvalue()

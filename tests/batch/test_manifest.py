@@ -1,0 +1,139 @@
+"""Manifests as people write them give the rows that were meant, or an error that says where."""
+
+import csv
+import io
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from processing.errors import InputError
+from processing.geometry import Ellipse
+from processing.manifest import load_manifest, read_rows
+from processing.manifest_pattern import rows_from_names
+from processing.manifest_row import ManifestRow, write_manifest
+
+HEADER = "path,subject,eye,angle_deg\n"
+words = st.text("abé019 ,;\"'=+-@<>", min_size=1, max_size=8).map(str.strip).filter(bool)
+angles = st.integers(-180, 180).map(lambda n: n / 2)
+lengths = st.integers(1, 4000).map(lambda n: n / 8)
+ellipses = st.builds(Ellipse, lengths, lengths, lengths, lengths, angles)
+eyes = st.sampled_from(["left", "right"])
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("manifests") / "manifest.csv"
+
+
+@given(
+    st.lists(
+        st.builds(
+            ManifestRow,
+            path=words,
+            subject=words,
+            eye=eyes,
+            angle_deg=st.none() | angles,
+            camera=st.sampled_from([None, "fixed"]),
+            session=st.none() | words,
+            frame=st.none() | st.integers(0, 9),
+            table_deg=st.none() | angles,
+            simulated=st.none() | st.booleans(),
+            pupil=ellipses,
+            iris=ellipses,
+            mask=st.none() | words,
+        ),
+        min_size=1,
+        max_size=4,
+        unique_by=lambda row: row.path,
+    )
+)
+def test_what_is_written_is_read_back_and_holds_no_formula(path, rows):
+    write_manifest(path, rows)
+    assert read_rows(path) == rows
+    for record in csv.DictReader(path.read_text("utf-8").splitlines()):
+        assert record["path"][0] not in "=+-@"
+        assert record["subject"][0] not in "=+-@"
+
+
+@given(
+    truth=st.lists(st.tuples(eyes, st.none() | angles), min_size=1, max_size=4),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    delimiter=st.sampled_from(",;\t"),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    title=st.sampled_from([[], ["sep=;"], ["Path of each subject, by eye", "", ""]]),
+    header=st.sampled_from(
+        [["path", "subject", "eye", "angle_deg"], ["Path ", " SUBJECT", "Eye", "Angle (deg)"]]
+    ),
+    spelling=st.sampled_from([("L", "R"), ("Left", "RIGHT"), ("OS", "OD"), (" l ", "right eye")]),
+    number=st.sampled_from(["{:g}", "{:+g}°", " {:.2f} ", "{:g} deg"]),
+    point=st.sampled_from(".,"),
+    order=st.permutations(range(5)),
+)
+def test_every_way_of_writing_gives_the_same_rows(
+    path, truth, encoding, delimiter, newline, title, header, spelling, number, point, order
+):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline)
+    records = [[*header, "Notes"]]
+    for index, (eye, angle) in enumerate(truth):
+        typed = "" if angle is None else number.format(angle).replace(".", point)
+        records += [[f"é {index}.png", "007", spelling[eye == "right"], typed, "a; b, c"], [""] * 5]
+    writer.writerows([title, *([record[column] for column in order] for record in records)])
+    path.write_bytes(text.getvalue().encode(encoding))
+    assert [(r.path, r.subject, r.eye, r.angle_deg) for r in read_rows(path)] == [
+        (f"é {index}.png", "007", *pair) for index, pair in enumerate(truth)
+    ]
+
+
+@given(
+    st.binary(max_size=60) | st.text('a,;"\n\r\0 L5.', max_size=40).map(str.encode), st.booleans()
+)
+def test_any_bytes_give_rows_or_an_input_error(path, content, with_header):
+    path.write_bytes(HEADER.encode() * with_header + content)
+    with suppress(InputError):
+        assert read_rows(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER, "lists no images"),
+        ("path,subject,angle_deg\na,s,0", "no eye column"),
+        ("path,subject,eye,eye,angle_deg\na,s,L,R,0", "two eye columns"),
+        (f"Title\n{HEADER}\na,s,both,0", "line 4: eye is 'both'"),
+        (f"{HEADER}a,,L,0", "line 2: subject is empty"),
+        (f"{HEADER}a,s,L,12,5", "line 2 has more cells"),
+        (f"{HEADER}a,s,L,500", "angle_deg is '500'"),
+        (f"{HEADER}a,s,L,nan", "angle_deg is 'nan'"),
+        (f"{HEADER}x/a,s,L,0\n./x\\a,t,L,0", "twice, on lines 2 and 3"),
+        (f'{HEADER}"a,s,L,0\nb",s,L,0', "quote left open"),
+        ("path,subject,eye,angle_deg,iris\na,s,L,0,1 2 3 4 5", "both pupil and iris"),
+        ("path,subject,eye,angle_deg,iris\na,s,L,0,1 2 3", "five numbers"),
+    ],
+)
+def test_what_is_unclear_is_refused(path, text, message):
+    path.write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_rows(path)
+
+
+def test_a_subject_is_one_person_in_any_case(path):
+    path.write_text(f"{HEADER}a,S042,L,0\n{HEADER}b,s042,L,0")
+    assert [sample.subject for sample in load_manifest(path)] == ["S042", "S042"]
+
+
+def test_rows_from_names(tmp_path):
+    for name in ("s_1/s_1_L_-50_2.PNG", "s2/s2_right_+10_0.bmp", "s2/s3_L_0_0.png", "s2/._x.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    pattern = r"{subject}\{subject}_{eye}_{angle}_{frame}"
+    rows, unfit = rows_from_names(tmp_path, pattern, tmp_path / "lists" / "m.csv", {})
+    assert [(row.path, row.subject, row.eye, row.angle_deg, row.frame) for row in rows] == [
+        ("../s2/s2_right_+10_0.bmp", "s2", "right", 10, 0),
+        ("../s_1/s_1_L_-50_2.PNG", "s_1", "left", -50, 2),
+    ]
+    assert unfit == ["s2/s3_L_0_0.png"]
+    with pytest.raises(InputError, match="No image fits"):
+        rows_from_names(tmp_path, "{subject}-{eye}", tmp_path / "m.csv", {})
