@@ -32,32 +32,45 @@ def confirm(question: str) -> bool:
 
 def ask_degrees(question: str, *words: str) -> float | str:
     """A number as people type it ("+5°", "0,5"), or one of `words`."""
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     from rig.profile import Number
 
+    finite = ConfigDict(allow_inf_nan=False)
     while (answer := ask(question)) not in words:
         try:
-            return float(TypeAdapter(Number).validate_python(answer))
+            return float(TypeAdapter(Number, config=finite).validate_python(answer))
         except ValidationError:
             typer.echo(f"{answer!r} is not a number of degrees.", err=True)
     return answer
 
 
 def zero_with_operator(arm: Arm, cancel: threading.Event) -> None:
-    from rig.arm import MAX_JOG_DEG
+    require_empty_chair("The table needs its zero.")
+    if arm.can_home:
+        home(arm, cancel)
+    else:
+        zero_by_hand(arm, cancel)
 
+
+def require_empty_chair(reason: str) -> None:
     if not has_operator():
         raise RigError(
-            "The table needs its zero, and only an operator at a terminal can confirm that the "
-            "chair is empty. Nothing has moved."
+            f"{reason} Only an operator at a terminal can confirm that the chair is empty, so "
+            "nothing has moved."
         )
-    if not confirm("The table needs its zero. Is the chair empty, and the arm's path clear?"):
-        raise RigError("Zero is set only with the chair empty. Have the volunteer sit back first.")
-    if arm.can_home:
-        typer.echo("Homing. Ctrl-C stops the arm.", err=True)
-        arm.home(cancel, chair_is_empty=True)
-        return
+    if not confirm(f"{reason} Is the chair empty, and the arm's path clear?"):
+        raise RigError(f"{reason} The chair must be empty for that: have the volunteer sit back.")
+
+
+def home(arm: Arm, cancel: threading.Event) -> None:
+    typer.echo("Homing. Ctrl-C stops the arm.", err=True)
+    arm.home(cancel, chair_is_empty=True)
+
+
+def zero_by_hand(arm: Arm, cancel: threading.Event) -> None:
+    from rig.arm import MAX_JOG_DEG
+
     question = (
         f"Degrees to jog (up to ±{MAX_JOG_DEG:g}; + is the subject's right), "
         "or 'zero' once the arm is on the 0° mark:"

@@ -25,6 +25,8 @@ from rig.rig import Rig
 
 Level = Literal["ok", "warning", "fault"]
 
+CONFIRMATION = "Direction and scale"
+
 _TIMED_FRAMES = 10
 _SLOW_RATE_SHARE = 0.8
 _WRITE_TEST_BYTES = 16_000_000
@@ -62,13 +64,9 @@ def preflight(rig: Rig, folder: Path, needed_bytes: int, cancel: threading.Event
         findings = list(_check_devices(rig, cancel))
     except RigBusyError as error:
         findings = [Finding("Rig", "fault", str(error))]
-    return Preflight((*findings, _check_light(rig), *check_disk(folder, needed_bytes)))
-
-
-def confirmation_record(profile: RigProfile) -> str:
-    """What `table.confirmed` holds once an operator has seen these values turn the table."""
-    table = profile.table
-    return f"{table.steps_per_deg:g} steps per degree{', reversed' if table.reversed else ''}"
+    if not rig.simulated:
+        findings += [_check_confirmed(rig.profile), _check_light(rig)]
+    return Preflight((*findings, *check_disk(folder, needed_bytes)))
 
 
 def _check_devices(rig: Rig, cancel: threading.Event) -> Iterator[Finding]:
@@ -151,16 +149,21 @@ def _check_table(rig: Rig) -> Iterator[Finding]:
         yield Finding("Zero", "warning", "Not set. It is set on connecting, with the chair empty.")
     else:
         yield Finding("Zero", "ok", f"Set; the arm is at {angle_deg:+.1f}°.")
-    if not rig.simulated:
-        if table.confirmed == confirmation_record(rig.profile):
-            yield Finding("Direction and scale", "ok", f"Confirmed: {table.confirmed}.")
-        else:
-            yield Finding("Direction and scale", "warning", "Not confirmed. rig-check does that.")
+
+
+def _check_confirmed(profile: RigProfile) -> Finding:
+    """A swapped camera or a wrong scale would mislabel every frame, and move the limits."""
+    if profile.confirmed == profile.facts_to_confirm:
+        return Finding(CONFIRMATION, "ok", f"Confirmed: {profile.confirmed}.")
+    return Finding(
+        CONFIRMATION,
+        "fault",
+        "Nobody has confirmed the table's direction and scale, and which camera moves. Run "
+        "rig-check in a terminal, with the chair empty.",
+    )
 
 
 def _check_light(rig: Rig) -> Finding:
-    if rig.simulated:
-        return Finding("Light", "ok", "Simulated.")
     try:
         rig.require_safe_light()
     except ProfileError as error:

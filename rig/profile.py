@@ -1,6 +1,5 @@
 """The rig profile: what a lab has built, as a validated TOML file. Defaults are the papers' rig."""
 
-import codecs
 import datetime
 import re
 import tomllib
@@ -30,6 +29,7 @@ def _as_typed_by_people(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_as_typed_by_people)]
 Positive = Annotated[Number, Field(gt=0)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class _Section(BaseModel):
@@ -54,12 +54,14 @@ class _Section(BaseModel):
 
 class CameraProfile(_Section):
     serial: str = Field(min_length=1)
-    width_px: int = Field(1280, ge=16, le=8192)
-    height_px: int = Field(1024, ge=4, le=8192)
-    exposure_ms: Positive = Field(10.0, le=1000)
-    gain_percent: int = Field(0, ge=0, le=100)
-    frame_rate_hz: Number = Field(30.0, ge=1)
-    pixel_clock_mhz: int | None = Field(None, gt=0)  # unset: the lowest that gives the frame rate
+    width_px: int = Field(default=1280, ge=16, le=8192)
+    height_px: int = Field(default=1024, ge=4, le=8192)
+    exposure_ms: Positive = Field(default=10.0, le=1000)
+    gain_percent: int = Field(default=0, ge=0, le=100)
+    frame_rate_hz: Number = Field(default=30.0, ge=1)
+    pixel_clock_mhz: int | None = Field(
+        default=None, gt=0
+    )  # unset: the lowest that gives the frame rate
     trigger_edge: Annotated[Literal["rising", "falling"], Lowered] = "rising"  # if cabled
     distance_mm: Positive
     focal_length_mm: Positive
@@ -99,17 +101,18 @@ class CamerasProfile(_Section):
 class TableProfile(_Section):
     controller: Annotated[Literal["grbl", "vxm", "simulated"], Lowered]
     port: str = Field(min_length=1)
-    baud: int | None = Field(None, gt=0)  # unset: the controller's factory rate
+    baud: int | None = Field(default=None, gt=0)  # unset: the controller's factory rate
     steps_per_deg: Number = Field(ge=10)
     reversed: bool = False  # true when the controller counts upward towards the subject's left
-    min_deg: Number = Field(-55.0, ge=-90, lt=0)
-    max_deg: Number = Field(55.0, gt=0, le=90)
-    speed_deg_per_s: Number = Field(10.0, ge=0.1)
+    min_deg: Number = Field(default=-55.0, ge=-90, lt=0)
+    max_deg: Number = Field(default=55.0, gt=0, le=90)
+    speed_deg_per_s: Number = Field(default=10.0, ge=0.1)
     speed_cap_deg_per_s: Positive = 10.0
-    acceleration_deg_per_s2: Number = Field(40.0, ge=1)
-    run_up_deg: Number = Field(2.0, ge=0, le=10)  # must exceed the backlash
-    home_deg: Number | None = Field(None, ge=-90, le=90)  # where homing ends; unset: no switch
-    confirmed: str | None = None  # rig-check's record of the direction and scale that were seen
+    acceleration_deg_per_s2: Number = Field(default=40.0, ge=1)
+    run_up_deg: Number = Field(default=2.0, ge=0, le=10)  # must exceed the backlash
+    home_deg: Number | None = Field(
+        default=None, ge=-90, le=90
+    )  # where homing ends; unset: no switch
 
     @model_validator(mode="after")
     def _speed_is_capped(self) -> Self:
@@ -133,10 +136,21 @@ class LightProfile(_Section):
 class RigProfile(_Section):
     version: Literal[1] = 1
     pairing: Annotated[Pairing, Lowered] = "software"
-    fixed_view_blocked_deg: tuple[Number, ...] = (0.0,)
+    fixed_view_blocked_deg: Annotated[tuple[Number, ...], Listed] = (0.0,)
+    confirmed: str | None = None  # written by rig-check
     cameras: CamerasProfile
     table: TableProfile
     light: LightProfile = LightProfile()
+
+    @property
+    def facts_to_confirm(self) -> str:
+        """What only a person can see to be true. Changing any of it voids `confirmed`."""
+        table = self.table
+        facts = [f"camera {self.cameras.moving.serial} moves"]
+        facts += [f"{table.steps_per_deg:g} steps per degree"]
+        facts += ["reversed"] if table.reversed else []
+        facts += [] if table.home_deg is None else [f"home at {table.home_deg:g} degrees"]
+        return ", ".join(facts)
 
     def is_fixed_view_blocked(self, angle_deg: float) -> bool:
         return any(abs(angle_deg - blocked) < 0.5 for blocked in self.fixed_view_blocked_deg)
@@ -178,7 +192,7 @@ def choose_profile(path: Path | None, *, simulate: bool) -> RigProfile:
 def load_profile(path: Path) -> RigProfile:
     try:
         values = tomllib.loads(read_profile_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (RecursionError, ValueError) as error:
         raise ProfileError(
             f"The rig profile {path} is not valid TOML: {error}. Decimals take a point; text takes "
             "quotes, single ones if it holds a backslash."
@@ -197,19 +211,16 @@ def load_profile(path: Path) -> RigProfile:
 
 
 def read_profile_text(path: Path) -> str:
+    import ftfy  # slow to import, and a simulated rig needs no file
+
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_PROFILE_BYTES + 1)
         if len(raw) > MAX_PROFILE_BYTES:
             raise ProfileError(f"{path} is over {MAX_PROFILE_BYTES} bytes: not a rig profile.")
-        # Windows PowerShell and Notepad's "Unicode" write UTF-16.
-        return raw.decode("utf-16" if raw.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig")
+        return ftfy.guess_bytes(raw)[0].lstrip("\ufeff")
     except OSError as error:
         raise ProfileError(f"Cannot read the rig profile {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise ProfileError(
-            f"The rig profile {path} is not UTF-8 text. Save it as UTF-8."
-        ) from error
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

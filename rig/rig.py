@@ -55,6 +55,10 @@ class Rig:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def is_open(self) -> bool:
+        return self._opened == self._devices.keys()
+
     def require_safe_light(self) -> None:
         """Call before anybody sits down."""
         if not self.simulated:

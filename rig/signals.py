@@ -1,6 +1,7 @@
 """Ctrl-C, a request to terminate and a closed terminal all brake the arm before anything else."""
 
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -19,7 +20,10 @@ def halting_on_signals(arm: Arm, then: Callable[[], None] = _interrupt) -> Itera
     """For the main thread."""
 
     def handle(*_: object) -> None:
-        arm.halt()
+        # The interrupted code may hold a lock that halting needs, and frees it only by going on.
+        halting = threading.Thread(target=arm.halt, name="halt")
+        halting.start()
+        halting.join(0.1)
         then()
 
     previous = {number: signal.signal(number, handle) for number in _STOP_SIGNALS}

@@ -87,6 +87,8 @@ class GrblTable(SerialTable):
         self._digest(self._link.read(wait=False))  # a banner counts; a stale report does not
         unanswered = self._awaiting_ok  # a report that overtakes the move's `ok` still says Idle
         status = self._status()
+        if status.stop_pressed:  # it would count steps that the unpowered motor never makes
+            raise self._zero_lost("has its stop switch pressed")
         if status.state not in {"Idle", "Jog"}:
             raise ZeroLostError(
                 f"{self._link.name} is in its {status.state} state. Have the volunteer sit back, "
@@ -149,8 +151,8 @@ class GrblTable(SerialTable):
         status = None
         for line in lines:
             match parse_reply(line):
-                case Status() as status:
-                    pass
+                case Status() as reported:
+                    status = reported
                 case Setting(number, value):
                     self._settings[number] = value
                 case "ok":

@@ -31,6 +31,7 @@ class Status:
     state: str
     position_deg: float
     in_machine_coordinates: bool  # $10 chooses between those and work coordinates
+    stop_pressed: bool = False  # the reset input, which the stop switch's second pole holds
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def parse_reply(line: bytes) -> Reply:
     if text == "ok":
         return "ok"
     if status := _STATUS.fullmatch(text):
-        return Status(status[1], float(status[3]), status[2] == "M")
+        stop_pressed = bool(re.search(r"\|Pn:\w*R", text))
+        return Status(status[1], float(status[3]), status[2] == "M", stop_pressed)
     if setting := _SETTING.fullmatch(text):
         is_number = re.fullmatch(_NUMBER, setting[2])  # grblHAL also has settings that are text
         return Setting(int(setting[1]), float(setting[2])) if is_number else "remark"

@@ -18,7 +18,6 @@ _ADVICE = {
 class SerialLink:
     def __init__(self, port: str, baud: int) -> None:
         self.name = f"The table controller on {port}"
-        # Re-entrant, because a signal handler brakes from whichever thread it interrupted.
         self.writing = threading.RLock()
         self._port = serial.Serial(None, baud, timeout=_READ_SLICE_S, write_timeout=0.5)
         self._port.port = port

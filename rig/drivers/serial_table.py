@@ -36,10 +36,11 @@ class SerialTable(ABC):
         self._profile = profile
         self._link = SerialLink(profile.port, profile.baud or factory_baud)
         self._steps_per_deg = profile.steps_per_deg * (-1 if profile.reversed else 1)
+        self._tolerance_steps = math.ceil(profile.steps_per_deg / 1000)  # reports have 3 decimals
         self._speed_deg_per_s = profile.speed_deg_per_s
         self._acceleration_deg_per_s2 = profile.acceleration_deg_per_s2
         self._talking = threading.RLock()
-        self._halted = threading.Event()
+        self._halted = False
         self._cancel: threading.Event | None = None
         self._is_open = self._in_step = self._is_zeroed = False
         self._steps = self._zero_steps = 0
@@ -88,7 +89,7 @@ class SerialTable(ABC):
             self._link.close()
 
     def halt(self) -> None:
-        self._halted.set()
+        self._halted = True
         with suppress(TableError):  # closed, or unplugged: the pending move reports that
             self._link.write(self._brake)
 
@@ -140,7 +141,7 @@ class SerialTable(ABC):
         with self._talking:
             if not self._is_open:
                 raise TableError(f"{self._link.name} is not open.")
-            self._halted.clear()
+            self._halted = False
             self._cancel = cancel
             try:
                 if not self._in_step:
@@ -156,7 +157,7 @@ class SerialTable(ABC):
                 raise
 
     def _raise_if_stopped(self) -> None:
-        if self._cancel is not None and (self._cancel.is_set() or self._halted.is_set()):
+        if self._cancel is not None and (self._cancel.is_set() or self._halted):
             raise CancelledError
 
     def _waiting(self, timeout_s: float = REPLY_TIMEOUT_S) -> Iterator[None]:
@@ -180,7 +181,7 @@ class SerialTable(ABC):
         with self._motion():
             self._start_move(steps)
         self._follow(steps)
-        if abs(self._steps - steps) > 1:
+        if abs(self._steps - steps) > self._tolerance_steps:
             short_deg = abs((steps - self._steps) / self._steps_per_deg)
             raise ZeroLostError(
                 f"The table stopped {short_deg:.2f}° short: an end stop, the stop switch or a "
@@ -204,9 +205,9 @@ class SerialTable(ABC):
                 left_s = due_s - time.perf_counter()
                 close = -_POLL_S < left_s <= 0
                 for _ in self._waiting(_CLOSE_POLL_S if close else min(_POLL_S, abs(left_s))):
-                    self._halted.wait(0.005)
+                    time.sleep(0.005)
                 self._steps, moving = self._report()
-                if not low - 1 <= self._steps <= high + 1:
+                if not low - self._tolerance_steps <= self._steps <= high + self._tolerance_steps:
                     raise ZeroLostError(
                         f"{self._link.name} reports a position off its path, so it was reset or "
                         "misread a command. Have the volunteer sit back, then set zero."
@@ -234,7 +235,6 @@ class SerialTable(ABC):
     def _stop_and_see(self) -> None:
         """Brake until the table is seen at rest, which keeps the zero."""
         self._cancel = None
-        was_zeroed, self._is_zeroed = self._is_zeroed, False  # stays so if this is interrupted
         try:
             previous = None
             for _ in self._waiting(REPLY_TIMEOUT_S + self._braking_s()):
@@ -243,7 +243,6 @@ class SerialTable(ABC):
                 report = self._report()
                 self._steps = report.steps
                 if not report.moving and report == previous:
-                    self._is_zeroed = was_zeroed
                     return
                 previous = report
                 time.sleep(_CLOSE_POLL_S)
@@ -254,12 +253,12 @@ class SerialTable(ABC):
 
     def _stop_unseen(self) -> None:
         """Reports cannot be trusted, so brake, allow the time for it, and cut the motion."""
+        self._in_step = self._is_zeroed = False
         with suppress(TableError):  # the fault that led here is the one to report
             try:
                 self._link.write(self._brake)
                 time.sleep(min(self._braking_s(), 0.5))
             finally:
-                self._in_step = False
                 self._link.write(self._kill)
 
     def _braking_s(self) -> float:

@@ -1,6 +1,5 @@
 """An IDS uEye camera, such as the UI-3240ML-NIR."""
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -38,7 +37,6 @@ class UeyeCamera:
         self._settings: CameraSettings | None = None
         self._dropped_before = 0
         self._last_rows = np.empty(0, np.uint8)
-        self._triggered_s = -math.inf
 
     @property
     def settings(self) -> CameraSettings:
@@ -99,9 +97,7 @@ class UeyeCamera:
             if not self._triggered_here:
                 self._note_if_empty(ring)
                 return
-            due_s = self._triggered_s + 1 / self.settings.frame_rate_hz
-            self._clock.sleep(due_s - self._clock.now_s(), threading.Event())
-            self._triggered_s = self._exposed_after_s = self._clock.now_s()
+            self._exposed_after_s = self._clock.now_s()
             self._handle.call("is_FreezeVideo", load_ueye().IS_DONT_WAIT)
             self._awaiting_frame = True
 

@@ -60,6 +60,5 @@ class Axis:
         return False
 
     def _drag_table(self):
-        self.table_position = min(
-            max(self.table_position, self.position), self.position + self._backlash
-        )
+        steps = round(self.position)
+        self.table_position = min(max(self.table_position, steps), steps + self._backlash)

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 import tomlkit
 
-from rig.profile import load_profile
+from rig.profile import RigProfile, load_profile
 from tests.standins import ueye
 from tests.standins.axis import Axis
 from tests.standins.grbl import Grbl
@@ -58,6 +58,7 @@ class Bench:
             "table": port | table,
             "light": light,
         }
+        values["confirmed"] = RigProfile.model_validate(values).facts_to_confirm
         self.profile_path.write_text(tomlkit.dumps(values), encoding="utf-8")
         self.profile = load_profile(self.profile_path)
 

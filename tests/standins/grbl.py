@@ -26,6 +26,7 @@ class Grbl:
         self.axis = axis or Axis()
         self.switch_steps = switch_steps
         self.homes_x_only = homes_x_only
+        self.reset_pin_held = False
         self.parse_delay_s = 0.0  # real-time bytes overtake a line for this long
         self.output = bytearray()
         self._now_s = self._work_offset = 0.0
@@ -132,7 +133,8 @@ class Grbl:
         fields = [state, f"{'M' if in_machine else 'W'}Pos:{position_deg:.3f},0.000,0.000"]
         fields += ["Bf:15,128"] if self.settings[10] & 2 else []
         fields += [f"FS:{abs(self.axis.velocity) * 60 / self.settings[100]:.0f},0"]
-        fields += ["Pn:X"] if self._on_switch() else []
+        pins = "X" * self._on_switch() + "R" * self.reset_pin_held
+        fields += [f"Pn:{pins}"] if pins else []
         self._offset_countdown -= 1
         if self._offset_countdown < 0:
             self._offset_countdown = 29 if busy else 9

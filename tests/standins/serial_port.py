@@ -56,6 +56,12 @@ class SerialPort:
             self.controller.reboot()
             self._advance()
 
+    def send(self, data):
+        """As another program would have."""
+        with self._lock:
+            self._advance()
+            self.controller.receive(data)
+
     def turn_by_hand(self, steps):
         with self._lock:
             axis = self.controller.axis

@@ -43,6 +43,7 @@ class Shared(ctypes.Structure):
         ("_track", ctypes.c_double * 2 * _TRACK_LENGTH),
         ("_track_count", ctypes.c_uint32),
         ("cable_cut", ctypes.c_uint32),
+        ("unstamped", ctypes.c_uint32),
         ("misuse", ctypes.c_char * 128),  # the first call that broke the library's rules
         ("cameras", CameraControls * 2),
     )

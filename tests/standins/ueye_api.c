@@ -27,7 +27,7 @@ typedef struct { /* mirrored in ueye.py */
 } Controls;
 typedef struct {
     struct { double time_s, angle_deg; } track[TRACK];
-    uint32_t track_count, cable_cut;
+    uint32_t track_count, cable_cut, unstamped;
     char misuse[128];
     Controls cameras[CAMERAS];
 } Shared;
@@ -102,7 +102,7 @@ static void deliver(Camera *c) {
         c->stamp = (Stamp){controls->serial, c->counter, angle_at(c->start_s), angle_at(end_s), c->start_s};
     for (int row = 0; row < c->area[3]; row++)
         memcpy(b->pixels + row * pitch(c), &controls->scene[c->area[1] + row][c->area[0]], c->area[2]);
-    memcpy(b->pixels, &c->stamp, sizeof c->stamp);
+    if (!shared->unstamped) memcpy(b->pixels, &c->stamp, sizeof c->stamp);
     b->locked = 1, b->counter = c->counter;
     b->ticks = ((c->trigger == FREE_RUN ? end_s : c->start_s) + controls->serial % 1000) * 1e7;
     enqueue(c, b - c->buffers + 1);

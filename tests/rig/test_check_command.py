@@ -1,0 +1,115 @@
+"""rig-check, as a lab would use it."""
+
+import pytest
+from typer.testing import CliRunner
+
+from cli import zeroing
+from cli.check import app
+from rig.profile import default_profile_path, load_profile
+from tests.rig.helpers import resting_angle_deg
+from tests.standins.bench import QUICK_TABLE
+from tests.standins.ueye import SERIALS
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+class Operator:
+    """Answers from what the arm truly does."""
+
+    def __init__(self, bench, sign=1.0, gearing=1.0, on_the_arm="moving", chair="y"):
+        self.bench, self.scale, self.on_the_arm, self.chair = (
+            bench,
+            sign * gearing,
+            on_the_arm,
+            chair,
+        )
+        self.watched_deg = None
+
+    def __call__(self, question):
+        angle_deg = self.scale * self.bench.true_angle_deg
+        if "chair empty" in question:
+            return self.chair
+        if "Watch" in question:
+            self.watched_deg = angle_deg
+        if "SUBJECT" in question:
+            return "right" if angle_deg > self.watched_deg else "left"
+        if "jog" in question:
+            return "zero" if abs(angle_deg) < 0.01 else f"{-self.bench.true_angle_deg:+.1f}°"
+        if "Cover" in question:
+            self.bench.cameras[self.on_the_arm].scene[:] //= 10
+        return f"{angle_deg:.1f}".replace(".", ",")
+
+
+@pytest.fixture
+def confirm(make_bench, monkeypatch):
+    def confirm(table=QUICK_TABLE, **truth):
+        bench = make_bench(table=table)
+        with bench.profile_path.open("a") as file:
+            file.write("# the lab's own note\n")
+        monkeypatch.setattr(zeroing, "has_operator", lambda: True)
+        monkeypatch.setattr(zeroing, "ask", Operator(bench, **truth))
+        return bench, run("--rig", bench.profile_path, "--reconfirm")
+
+    return confirm
+
+
+def test_the_simulated_rig_is_ready_and_says_that_it_is_simulated():
+    result = run("--simulate")
+    assert result.exit_code == 0, result.output
+    assert "The simulated rig is ready" in result.stdout
+    assert not default_profile_path().exists()
+
+
+def test_a_first_run_lists_cameras_and_writes_a_starter_once(make_bench):
+    make_bench()
+    result = run()
+    assert result.exit_code == 1
+    assert f"{SERIALS['fixed']}  UI-3240ML-NIR" in result.stdout
+    assert "table.steps_per_deg: must be filled in" in result.stdout
+    starter = default_profile_path().read_text()
+    assert SERIALS["moving"] in starter
+    default_profile_path().write_text("# mine\n" + starter)
+    run()
+    assert default_profile_path().read_text().startswith("# mine")
+
+
+def test_without_an_operator_nothing_moves(make_bench):
+    bench = make_bench()
+    assert run("--rig", bench.profile_path).exit_code == 0
+    result = run("--rig", bench.profile_path, "--reconfirm")
+    assert result.exit_code == 1
+    assert "direction and scale" in result.stderr
+    assert bench.axis.top_speed == 0
+
+
+@pytest.mark.parametrize("table", [QUICK_TABLE, QUICK_TABLE | {"home_deg": 58}])
+def test_a_right_rig_is_confirmed_and_left_at_zero(confirm, table):
+    bench, result = confirm(table)
+    assert result.exit_code == 0, result.output
+    assert load_profile(bench.profile_path) == bench.profile
+    assert "the lab's own note" in bench.profile_path.read_text()
+    assert resting_angle_deg(bench) == 0
+
+
+@pytest.mark.parametrize(
+    ("truth", "advice"),
+    [
+        ({"sign": -1}, "table.reversed = true"),
+        ({"gearing": 0.5}, "table.steps_per_deg is about 40"),
+        ({"on_the_arm": "fixed"}, "cameras are swapped"),
+        ({"table": QUICK_TABLE | {"home_deg": 55}}, "table.home_deg = 58"),
+    ],
+)
+def test_a_wrong_rig_gets_the_correction_and_no_confirmation(confirm, truth, advice):
+    bench, result = confirm(**truth)
+    assert result.exit_code == 1
+    assert advice in result.stderr
+    assert not load_profile(bench.profile_path).confirmed
+
+
+def test_an_occupied_chair_stops_it(confirm):
+    bench, result = confirm(chair="")
+    assert result.exit_code == 1
+    assert bench.axis.top_speed == 0
