@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 
 from capture.plan import Stop
+from capture.session import Session, Take
 from capture.shot import Shot, Verdict
 from processing.geometry import Image
 from processing.quality import Quality, assess
@@ -57,17 +58,27 @@ def judge(shot: Shot, qualities: Mapping[CameraRole, Sequence[Quality]]) -> Judg
     if not qualities:
         return Judged(shot, None)
     camera = max(qualities, key=lambda camera: camera == "moving")
-    index = best_frame(bursts[camera].verdicts)
+    index = _best_frame(bursts[camera].verdicts)
     pixels = bursts[camera].frames[index].pixels
-    return Judged(shot, view_of(camera, index, pixels, qualities[camera][index]))
+    return Judged(shot, _view_of(camera, index, pixels, qualities[camera][index]))
 
 
-def best_frame(verdicts: Sequence[Verdict]) -> int:
+def stored_view(session: Session, take: Take) -> View | None:
+    """The view that the gate gave this take, made again from the disk."""
+    for camera in sorted(take.bursts, key=lambda camera: camera != "moving"):
+        if verdicts := [each.verdict for each in take.bursts[camera].frames if each.verdict]:
+            index = _best_frame(verdicts)
+            [pixels] = session.read_frames(take, camera, [index])
+            return _view_of(camera, index, pixels, assess_frame(pixels, camera, take.stop))
+    return None
+
+
+def _best_frame(verdicts: Sequence[Verdict]) -> int:
     merits = [(not verdict.problems, verdict.sharpness) for verdict in verdicts]
     return merits.index(max(merits))
 
 
-def view_of(camera: CameraRole, frame_index: int, pixels: Image, quality: Quality) -> View:
+def _view_of(camera: CameraRole, frame_index: int, pixels: Image, quality: Quality) -> View:
     if quality.segmentation:
         iris = quality.segmentation.iris
         width_px = round(_THUMBNAIL_IRIS_RADII * iris.radius_px)

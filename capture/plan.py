@@ -9,10 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from capture.errors import CaptureError
 from rig.camera import CAMERA_ROLES, CameraRole
+from rig.profile import RigProfile
 
 Eye = Literal["left", "right"]
 EYES: tuple[Eye, ...] = ("left", "right")
 MAX_PLAN_BYTES = 64_000
+_SPARE_STOPS = 4  # for retakes that the operator asks for
+_PART_OVERHEAD_BYTES = 30_000
 
 # To a hundredth of a degree: finer than a table steps, and it gives each stop one spelling.
 _Angle = Annotated[float, Field(ge=-90, le=90, multiple_of=0.01)]
@@ -65,6 +68,14 @@ PRESETS = {
     "paper": Plan(angles_deg=Plan().angles_deg[::-1]),
     "short": Plan(angles_deg=(-50, -30, 0, 30, 50), frames=3),
 }
+
+
+def needed_bytes(plan: Plan, profile: RigProfile, saved_stops: int = 0) -> int:
+    """Room for the stops still to take, and for the merge, which holds everything twice."""
+    cameras = [profile.cameras[role] for role in plan.cameras]
+    pair_bytes = sum(camera.width_px * camera.height_px for camera in cameras)
+    stop_bytes = plan.frames * pair_bytes + _PART_OVERHEAD_BYTES
+    return (2 * (len(plan.stops) + _SPARE_STOPS) - saved_stops) * stop_bytes
 
 
 def load_plan(preset_or_file: str | Path) -> Plan:

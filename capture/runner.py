@@ -7,7 +7,7 @@ from typing import Self
 
 from capture.errors import CaptureError
 from capture.events import Event, Listener, ReopeningCameras, StopSaved, SweepChecked
-from capture.gate import View, assess_frame, best_frame, view_of
+from capture.gate import View, stored_view
 from capture.plan import Eye, Stop
 from capture.session import Session, SessionWriter, Take
 from capture.session.records import LogKind
@@ -155,7 +155,7 @@ class Runner:
     def view(self, take: Take) -> View | None:
         """Thumbnail and boundaries. Those of an earlier sitting are made from the disk, once."""
         if take.number not in self._views:
-            self._views[take.number] = _stored_view(self.session, take)
+            self._views[take.number] = stored_view(self.session, take)
         return self._views[take.number]
 
     def finish(self, register: Callable[[], None] = lambda: None) -> Session:
@@ -186,12 +186,3 @@ class Runner:
         elif isinstance(event, ReopeningCameras):
             self._log("fault", event.reason)
         self._listener(event)
-
-
-def _stored_view(session: Session, take: Take) -> View | None:
-    for camera in sorted(take.bursts, key=lambda camera: camera != "moving"):
-        if verdicts := [each.verdict for each in take.bursts[camera].frames if each.verdict]:
-            index = best_frame(verdicts)
-            [pixels] = session.read_frames(take, camera, [index])
-            return view_of(camera, index, pixels, assess_frame(pixels, camera, take.stop))
-    return None

@@ -13,6 +13,7 @@ from rig.rig import Rig
 Pair = Mapping[CameraRole, Frame]
 
 FRAME_TIMEOUT_S = 2.0
+_PREVIEW_PACE = 0.95  # of a frame period: a little early, since a wait always overruns
 _MAX_STALE_FRAMES = 100  # more than any camera's ring of buffers holds
 
 
@@ -106,8 +107,7 @@ class Stream:
         except Exception as fault:
             self.fault, self._previewing = fault, False
             return
-        # Cameras pace themselves, except on a virtual clock, where this loop would spin.
         rate_hz = self._rig.profile.cameras.moving.frame_rate_hz
-        if not self._closing.wait(0.8 / rate_hz - (time.perf_counter() - began_s)):
+        if not self._closing.wait(_PREVIEW_PACE / rate_hz - (time.perf_counter() - began_s)):
             with suppress(RuntimeError):  # shut down this instant
                 self._thread.submit(self._preview)

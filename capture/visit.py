@@ -7,30 +7,19 @@ from typing import Any
 
 from capture.errors import CaptureError
 from capture.events import Listener
-from capture.plan import Plan
+from capture.plan import Plan, needed_bytes
 from capture.runner import Runner
 from capture.session import Header, Session, SessionWriter
 from capture.station import Station
 from capture.study.folder import Study, Visit
 from capture.study.register import record_finished
-from rig.profile import RigProfile
 
-_SPARE_STOPS = 4  # for retakes that the operator asks for
-_PART_OVERHEAD_BYTES = 30_000
 # What may change between two sittings without changing what a frame or an angle means.
 _ADJUSTABLE = {
     *("light", "confirmed", "port", "baud", "min_deg", "max_deg", "run_up_deg", "home_deg"),
     *("speed_deg_per_s", "speed_cap_deg_per_s", "acceleration_deg_per_s2"),
     *("exposure_ms", "gain_percent", "frame_rate_hz", "pixel_clock_mhz"),
 }
-
-
-def needed_bytes(plan: Plan, profile: RigProfile, saved_stops: int = 0) -> int:
-    """Room for the stops still to take, and for the merge, which holds everything twice."""
-    cameras = [profile.cameras[role] for role in plan.cameras]
-    pair_bytes = sum(camera.width_px * camera.height_px for camera in cameras)
-    stop_bytes = plan.frames * pair_bytes + _PART_OVERHEAD_BYTES
-    return (2 * (len(plan.stops) + _SPARE_STOPS) - saved_stops) * stop_bytes
 
 
 def begin_visit(

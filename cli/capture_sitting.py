@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from capture.conduct import Unattended, conduct
 from capture.connect import make_station
 from capture.errors import CaptureError
-from capture.plan import Eye, Plan
+from capture.plan import Eye, Plan, needed_bytes
 from capture.runner import Runner
 from capture.session import Summary, Take, has_begun, open_session, read_summary
 from capture.station import Station
 from capture.study.findings import examine
 from capture.study.folder import Study, Visit
-from capture.visit import begin_visit, finish_visit, needed_bytes, resume_visit
+from capture.visit import begin_visit, finish_visit, resume_visit
 from cli.capture_output import Output
 from cli.zeroing import ask, confirm, has_operator, zero_with_operator
 from rig.preflight import preflight

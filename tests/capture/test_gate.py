@@ -1,0 +1,140 @@
+"""The quality gate and the check against the table, on rendered eyes."""
+
+import re
+import threading
+
+import pytest
+
+from capture import sweep
+from capture.errors import CaptureError
+from capture.events import Approaching, Retaking, StopSaved
+from capture.gate import judge
+from capture.plan import Stop
+from capture.session import open_session
+from processing.quality import Problem, Quality
+from rig.errors import ZeroLostError
+from tests.capture.conftest import SMALL
+from tests.capture.test_session import shot
+
+WHOLE_SWEEP = {"angles_deg": range(-50, 51, 10), "frames": 1, "cameras": ["moving"]}
+
+
+def test_good_frames_pass_and_the_blocked_view_is_stored_unjudged(sitting):
+    it = sitting()
+    it.runner.sweep("left")
+    assert not it.of(Retaking)
+    assert it.runner.session.summary.complete
+    for take in it.runner.session.takes.values():
+        fixed = take.bursts["fixed"]
+        assert len(fixed.frames) == 2
+        assert fixed.blocked == (fixed.sharpness is None) == (take.commanded_deg == 0)
+    assert {saved.view.thumbnail.shape for saved in it.of(StopSaved)} == {(144, 192)}
+
+
+def test_a_blink_is_retaken_on_the_spot(sitting):
+    it = sitting()
+
+    def blink_once_at_zero(event):
+        it.scene.eyes_closed = event == Approaching(Stop("left", 0)) and not it.of(Retaking)
+
+    it.on_event = blink_once_at_zero
+    it.runner.sweep("left")
+    assert [event.stop.angle_deg for event in it.of(Approaching)] == [-20, 0, 0, 20]
+    assert [(take.attempt, take.flag) for take in it.runner.session.all_takes] == [
+        (1, ""),
+        (2, ""),
+        (1, ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "reason"),
+    [
+        ("eyes_closed", True, "blink"),
+        ("focus_error_mm", {"moving": 80.0, "fixed": 0.0}, "moving camera: .*blur"),
+        ("glare", True, "glare"),
+        ("offset_mm", (12.0, 0.0, 0.0), "frame"),
+    ],
+)
+def test_a_lasting_problem_is_tried_three_times_and_flagged(sitting, setting, value, reason):
+    it = sitting(angles_deg=[10], frames=1)
+    setattr(it.scene, setting, value)
+    it.runner.sweep("left")
+    [take] = it.runner.session.all_takes
+    assert len(it.of(Approaching)) == 3
+    assert re.search(reason, take.flag)
+    assert it.runner.session.summary.flagged == (take.stop,)
+
+
+def test_a_flagged_stop_is_accepted_with_a_reason_or_retaken(sitting):
+    it = sitting(angles_deg=[10, 20], frames=1, retakes=0)
+    it.scene.eyes_closed = True
+    it.runner.sweep("left")
+    first, second = it.runner.session.summary.flagged
+    with pytest.raises(CaptureError, match="Say why"):
+        it.runner.accept(first, "  ")
+    it.runner.accept(first, "a drooping lid")
+    it.scene.eyes_closed = False
+    it.runner.retake([second])
+    session = open_session(it.runner.finish().path)
+    assert session.summary.complete
+    assert list(session.accepted.values()) == ["a drooping lid"]
+    assert [bool(take.flag) for take in session.all_takes] == [True, True, False]
+
+
+def test_a_third_of_a_burst_is_too_much_to_lose():
+    good, blurred = Quality(()), Quality((Problem.BLUR,))
+    judged = judge(shot(Stop("left", 0), 1), {"moving": [blurred, good, good]})
+    assert judged.shot.flag == f"moving camera: {Problem.BLUR} (1 of 3 frames)"
+    assert judged.view.frame_index == 1
+
+
+def test_a_late_verdict_brings_the_table_back_from_the_same_side(sitting, monkeypatch):
+    table = SMALL.table.model_copy(update={"speed_deg_per_s": 300, "acceleration_deg_per_s2": 9e3})
+    profile = SMALL.model_copy(update={"table": table})
+    it = sitting(profile=profile, fast=False, angles_deg=[10, 20], frames=1, settle_s=0)
+    moved_on = threading.Event()
+
+    def slow_to_fail_the_first(pixels, camera, stop):
+        first = not moved_on.is_set()
+        moved_on.wait(30)
+        return Quality((Problem.BLUR,) * first)
+
+    monkeypatch.setattr(sweep, "assess_frame", slow_to_fail_the_first)
+    it.on_event = lambda event: event == Approaching(Stop("left", 20)) and moved_on.set()
+    it.runner.sweep("left")
+    assert [event.stop.angle_deg for event in it.of(Approaching)] == [10, 20, 10]
+    assert it.station.rig.true_angle_deg == pytest.approx(10)  # 10.3 if it came from above
+    assert it.runner.session.summary.complete
+
+
+@pytest.mark.parametrize("angles_deg", [range(-50, 51, 10), range(50, -51, -10)])
+def test_a_true_table_agrees_with_the_images(sitting, angles_deg):
+    it = sitting(**WHOLE_SWEEP | {"angles_deg": angles_deg})
+    it.runner.sweep("left")
+    assert it.runner.session.summary.sweep_problems == {}
+    assert it.runner.session.log[-1].kind == "sweep"
+
+
+@pytest.mark.parametrize(
+    ("scale", "lost_deg", "named"), [(-1, 0, "reversed"), (0.7, 0, "scale"), (1, 10, "steps")]
+)
+def test_a_table_that_lies_is_flagged_until_swept_again(sitting, scale, lost_deg, named):
+    it = sitting(**WHOLE_SWEEP)
+    it.scene.table_scale = scale
+
+    def stall_on_the_way(event):
+        if event == Approaching(Stop("left", 10)):
+            it.scene.lost_deg = lost_deg
+
+    it.on_event = stall_on_the_way
+    it.runner.sweep("left")
+    assert named in open_session(it.visit.file).summary.sweep_problems["left"]
+    with pytest.raises(ZeroLostError):
+        it.runner.sweep("left", again=True)
+
+    it.scene.table_scale, it.scene.lost_deg, it.on_event = 1, 0, lambda event: None
+    it.runner.note_new_zero()
+    it.runner.seat("left")
+    it.runner.sweep("left", again=True)
+    assert it.runner.finish().summary.sweep_problems == {}

@@ -1,0 +1,219 @@
+"""The runner's control flow on the simulated rig. The gate has its own tests."""
+
+import errno
+import shutil
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from capture import gate
+from capture.conduct import Unattended, conduct
+from capture.connect import make_station
+from capture.errors import CaptureError
+from capture.events import Approaching, ReopeningCameras, StopSaved
+from capture.plan import Plan, Stop
+from capture.session import open_session, verify_session
+from capture.session import writer as session_writer
+from capture.visit import begin_visit, finish_visit, resume_visit
+from processing.quality import Quality
+from rig.errors import CameraError, CancelledError, TableError, ZeroLostError
+from tests.capture.conftest import SMALL
+
+LAST_STOP = Approaching(Stop("left", 20))
+
+
+@pytest.fixture(autouse=True)
+def _every_frame_passes(monkeypatch):
+    monkeypatch.setattr(gate, "assess", lambda pixels, angle_deg: Quality(()))
+
+
+def saved_angles(it):
+    return [take.commanded_deg for take in open_session(it.visit.file).all_takes]
+
+
+def eventually(condition):
+    deadline_s = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.005)
+
+
+@pytest.mark.parametrize("pairing", ["software", "cable", "free_run"])
+def test_frames_are_paired_and_exposed_after_the_table_settled(sitting, pairing):
+    it = sitting(profile=SMALL.model_copy(update={"pairing": pairing}), angles_deg=[20, 10])
+    it.runner.sweep("left")
+    first, second = it.runner.session.all_takes
+    assert first.settled_s >= 20 / 10 + 0.25 + 0.5  # travel, ramps and settling
+    for take in (first, second):
+        for fixed, moving in zip(*(burst.frames for burst in take.bursts.values()), strict=True):
+            assert min(fixed.exposed_after_s, moving.exposed_after_s) >= take.settled_s
+            assert abs(fixed.exposed_after_s - moving.exposed_after_s) < 1 / 30
+    assert it.station.rig.true_angle_deg == pytest.approx(10)
+
+
+def test_stale_frames_that_survive_the_flush_are_dropped(sitting, monkeypatch):
+    it = sitting(angles_deg=[10])
+    camera, stale = it.station.rig.cameras["fixed"], [0.0, 0.0]
+    take_frame = camera.next_frame
+
+    def late_frame(*arguments):
+        frame = take_frame(*arguments)
+        return replace(frame, exposed_after_s=stale.pop()) if stale else frame
+
+    monkeypatch.setattr(camera, "next_frame", late_frame)
+    it.runner.sweep("left")
+    [take] = it.runner.session.all_takes
+    assert [[frame.counter for frame in b.frames] for b in take.bursts.values()] == [[3, 4]] * 2
+
+
+def test_a_stop_is_on_disk_when_it_is_reported(sitting):
+    it, on_disk = sitting(), []
+    it.on_event = lambda event: isinstance(event, StopSaved) and on_disk.append(saved_angles(it))
+    it.runner.sweep("left")
+    assert on_disk == [[-20], [-20, 0], [-20, 0, 20]]
+
+
+def test_stop_latches_and_the_sweep_goes_on_once_rearmed(sitting):
+    it = sitting()
+    it.on_event = lambda event: event == LAST_STOP and it.station.stop()
+    for _ in range(2):
+        with pytest.raises(CancelledError):
+            it.runner.sweep("left")
+        assert (saved_angles(it), it.station.rig.true_angle_deg) == ([-20, 0], 0)
+        it.on_event = lambda event: None
+    it.station.rearm()
+    it.runner.sweep("left")
+    assert saved_angles(it) == [-20, 0, 20]
+
+
+def test_pause_holds_the_table_while_the_preview_and_exposure_stay_live(sitting):
+    it = sitting(preview=True)
+    it.on_event = lambda event: event == LAST_STOP and setattr(it.station, "paused", True)
+    sweeping = threading.Thread(target=it.runner.sweep, args=["left"])
+    sweeping.start()
+    eventually(lambda: len(it.of(StopSaved)) == 2)
+    it.station.stream.set_exposure("moving", 5.0, 0).result()
+    counter = it.station.stream.newest["moving"].counter
+    eventually(lambda: it.station.stream.newest["moving"].counter > counter + 3)
+    assert it.station.rig.true_angle_deg == 0
+    it.station.paused = False
+    sweeping.join()
+    takes = it.runner.session.all_takes
+    assert [take.bursts["moving"].settings.exposure_ms for take in takes] == [10, 10, 5]
+
+
+def test_a_camera_is_reopened_once_without_the_operator(sitting):
+    it = sitting()
+
+    def loose_cable(event):
+        if event == LAST_STOP and not it.of(ReopeningCameras):
+            it.scene.unplugged.add("fixed")
+        elif isinstance(event, ReopeningCameras):
+            it.scene.unplugged.clear()
+
+    it.on_event = loose_cable
+    it.runner.sweep("left")
+    assert saved_angles(it) == [-20, 0, 20]
+    assert [entry.kind for entry in it.runner.session.log] == ["seated", "fault", "sweep"]
+
+
+def test_an_unplugged_camera_is_named_and_the_preview_comes_back(sitting):
+    it = sitting(preview=True)
+    it.on_event = lambda event: event == LAST_STOP and it.scene.unplugged.add("fixed")
+    with pytest.raises(CameraError, match="fixed camera"):
+        it.runner.sweep("left")
+    eventually(lambda: it.station.stream.fault)
+    it.on_event = lambda event: None
+    it.scene.unplugged.clear()
+    it.station.recover()
+    shown = it.station.stream.newest
+    eventually(lambda: it.station.stream.newest is not shown)
+    it.runner.sweep("left")
+    assert saved_angles(it) == [-20, 0, 20]
+
+
+@pytest.mark.parametrize("mishap", ["reboot", "move"])
+def test_frames_are_not_kept_if_the_table_is_in_doubt_after_them(sitting, monkeypatch, mishap):
+    it = sitting(angles_deg=[10])
+    rig = it.station.rig
+    trigger = rig.cameras["moving"].trigger
+
+    def during_the_burst():
+        it.scene.lose_zero() if mishap == "reboot" else rig.arm.jog(1, threading.Event())
+        trigger()
+
+    monkeypatch.setattr(rig.cameras["moving"], "trigger", during_the_burst)
+    with pytest.raises(TableError):
+        it.runner.sweep("left")
+    assert saved_angles(it) == []
+
+
+def test_a_lost_zero_needs_a_new_zero_and_a_recorded_reseating(sitting):
+    it = sitting()
+    it.on_event = lambda event: event == LAST_STOP and it.scene.lose_zero()
+    with pytest.raises(ZeroLostError):
+        it.runner.sweep("left")
+    it.on_event = lambda event: None
+    it.station.rig.arm.set_zero(chair_is_empty=True)
+    it.runner.note_new_zero()
+    with pytest.raises(CaptureError, match="Seat the volunteer"):
+        it.runner.sweep("left")
+    seated_s = it.runner.seated_s
+    it.station.rig.clock.sleep(600, threading.Event())  # the chair is empty meanwhile
+    conduct(it.runner, Unattended(it.station))
+    session = finish_visit(it.study, it.visit, it.runner)
+    kinds = "seated fault unseated zeroed reseated sweep unseated"
+    assert [entry.kind for entry in session.log] == kinds.split()
+    assert session.summary.seated_s == pytest.approx(seated_s + 2.25 + 0.5, abs=0.2)
+
+
+def test_a_failed_write_stops_the_arm_and_is_the_error_that_is_raised(sitting, monkeypatch):
+    it = sitting(angles_deg=range(-50, 51, 10), cameras=["moving"], frames=1)
+
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(session_writer, "write_private", full_disk)
+    with pytest.raises(CaptureError, match="is full"):
+        it.runner.sweep("left")
+    assert it.station.cancel.is_set()
+    assert not it.of(StopSaved)
+
+
+def test_a_bug_in_judging_stops_the_arm(sitting, monkeypatch):
+    it = sitting()
+    monkeypatch.setattr(gate, "assess", lambda pixels, angle_deg: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        it.runner.sweep("left")
+    assert it.station.cancel.is_set()
+    assert it.station.rig.true_angle_deg == pytest.approx(-20)
+
+
+def test_a_resume_needs_the_same_rig_but_not_the_same_exposure(sitting):
+    it = sitting()
+    it.runner.retake([Stop("left", 0)])
+    it.runner.close()
+    other = make_station(SMALL.with_cameras(width_px=640), simulate=True, fast=True)
+    with other, pytest.raises(CaptureError, match=r"cameras\.fixed\.width_px was 320 and is now"):
+        resume_visit(it.study, it.visit, other, it.listener)
+    with make_station(SMALL.with_cameras(exposure_ms=8), simulate=True, fast=True) as station:
+        station.open()
+        with resume_visit(it.study, it.visit, station, it.listener) as runner:
+            assert runner.view(runner.session.all_takes[0]).camera == "moving"
+            conduct(runner, Unattended(station))
+            finish_visit(it.study, it.visit, runner)
+    assert saved_angles(it) == [0, -20, 20]
+    assert verify_session(it.visit.file) == []
+
+
+def test_room_and_limits_are_checked_before_a_session_exists(sitting, monkeypatch):
+    it = sitting()
+    with pytest.raises(TableError, match=r"\+70°"):
+        begin_visit(it.study, "s043", Plan(angles_deg=[70]), it.station, it.listener)
+    usage = shutil.disk_usage(it.study.folder)._replace(free=50_000_000)  # the parts alone fit
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    with pytest.raises(CaptureError, match="50 MB are free"):
+        begin_visit(it.study, "s043", Plan(), it.station, it.listener)
+    assert it.study.visits("s043") == []
