@@ -39,6 +39,7 @@ class Anatomy:
     iris_slope_mm: float  # of the root behind the pupil's edge
     iris_waves_mm: tuple[float, float, float, float]  # cos, sin of once and twice round the ring
     iris_relief_mm: float
+    rim_gain: float  # how much more iris shows at the sides, off-angle, than ray tracing gives
     upper_lid_mm: float  # above the pupil
     lower_lid_mm: float  # below the pupil
     canthal_tilt: float
@@ -95,14 +96,14 @@ def draw_anatomy(subject: str, eye: Eye, population: Population) -> Anatomy:
         cornea_asphericity=draw(-0.26, 0.07),
         limbus_half_width_mm=half_width_mm,
         limbus_half_height_mm=half_width_mm / draw(1.05, 0.015),
-        limbus_band_mm=draw(0.9, 0.18),
-        limbus_height_mm=draw(0.75, 0.16),
+        limbus_band_mm=draw(1.15, 0.2),
+        limbus_height_mm=draw(1.05, 0.16),
         kappa_deg=draw(4.6, 1.3),
-        pupil_x_mm=draw(-0.17, 0.08),
+        pupil_x_mm=draw(-0.18, 0.08),
         pupil_y_mm=draw(-0.08, 0.08),
         pupil_ovality=draw(0.005, 0.012, shared=0.5),
         pupil_ratio=draw(0.38, 0.05, shared=0.99),
-        iris_bow_mm=draw(0.3, 0.12),
+        iris_bow_mm=draw(0.03, 0.11),
         iris_slope_mm=draw(0.0, 0.15),
         iris_waves_mm=(
             draw(0, 0.08, shared=0.5),
@@ -111,12 +112,13 @@ def draw_anatomy(subject: str, eye: Eye, population: Population) -> Anatomy:
             draw(0, 0.06, shared=0.5),
         ),
         iris_relief_mm=draw(0.05, 0.012),
+        rim_gain=draw(0.42, 0.07),
         upper_lid_mm=draw(4.7, 0.55),
         lower_lid_mm=draw(5.7, 0.45),
         canthal_tilt=draw(0.06, 0.04),
         crease_mm=draw(3.6, 0.8),
         brow_mm=draw(19.0, 1.8),
-        nose_mm=draw(9.5, 2.8, shared=1.0),
+        nose_mm=draw(14.5, 3.2, shared=1.0),
         midline_mm=draw(31.0, 1.4, shared=1.0),
     )
 
@@ -125,7 +127,7 @@ def draw_appearance(subject: str, population: Population) -> Appearance:
     draw = _Draw("appearance", subject, "left", population)
     return Appearance(
         iris_level=draw(0.38, 0.05),
-        iris_contrast=draw(0.13, 0.022),
+        iris_contrast=draw(0.095, 0.018),
         limbal_ring=draw(0.17, 0.055),
         pupil_level=draw(0.06, 0.015),
         sclera_level=draw(0.68, 0.04),

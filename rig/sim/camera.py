@@ -192,9 +192,13 @@ class SimulatedCamera:
         if self._shot is None:
             shape = (self._lens.height_px, self._lens.width_px)
             return np.full(shape, BACKGROUND_LEVEL, np.float32)
-        if self._role == "fixed" and (clear := self._clear_of_arm(arm_deg)).min() < 1:
-            return self._shot.radiance * clear + BACKGROUND_LEVEL * (1 - clear)
-        return self._shot.radiance
+        if self._role == "moving":
+            moving = self._table.is_moving(start_s)
+            return self._shot.hurried_radiance if moving else self._shot.radiance
+        clear = self._clear_of_arm(arm_deg)
+        if clear.min() == 1:
+            return self._shot.radiance
+        return self._shot.radiance * clear + BACKGROUND_LEVEL * (1 - clear)
 
     def _clear_of_arm(self, arm_deg: float) -> Map:
         """For each column, the part of the fixed camera's view that passes the moving camera."""

@@ -26,7 +26,7 @@ Floats = NDArray[np.floating]
 @dataclass(frozen=True, eq=False)
 class Face:
     maps: Map  # (3, y, x): height in mm, brightness, and shine
-    grain: Map  # (2, y, x): tiles of pores and of sparkle
+    grain: Map  # (3, y, x): tiles of pores, of sparkle and of the sclera's vessels
     lid_shading: Map  # (2, distance): upper and lower
     # One row a hair: root, direction and bend (x, y, z each), and width. A lash's root y is
     # counted from its lid's edge, and its root z is filled in once the lid is placed.
@@ -55,13 +55,14 @@ def face_height(anatomy: Anatomy) -> Map:
     skull = skull + 3.0 * _bump(y, -anatomy.brow_mm, 9) + 1.0 * _bump(y, 24, 12)
     socket = 9.5 * _bump(outward, 0, 23) * _bump(y, -0.5, 12.5)
     # The globe is continued as a cone, so that the skin leaves it without a step.
-    radius = np.sqrt(outward**2 + y**2)
+    radius = np.sqrt(x**2 + y**2)
     globe = np.sqrt(GLOBE_RADIUS_MM**2 - np.minimum(radius, 11) ** 2) - 2.3 * (radius - 11).clip(0)
     height = _soft_maximum(skull - socket, globe - 0.35, 2.5)
-    ridge = APEX_MM + anatomy.nose_mm - LID_THICKNESS_MM + 0.5 * (np.hypot(y + 5, 5) - 7) * (y > -5)
-    ridge = np.where(y > -5, ridge, ridge - 1 + 0.002 * (y + 5) ** 2)
+    # The ridge climbs towards the tip, and runs out into the forehead.
+    ridge = APEX_MM + anatomy.nose_mm - LID_THICKNESS_MM + 0.2 * y + 0.4 * (np.hypot(y + 3, 5) - 7)
+    ridge -= 0.4 * np.maximum(-10 - y, 0) * (1 - _bump(y, -10, 10))
     middle = height[:, [np.argmin(from_midline)]]
-    nose = (ridge - middle).clip(0) * _bump(from_midline, 0, 8.5 + 0.004 * (y - 2) ** 2)
+    nose = (ridge - middle).clip(0) * _bump(from_midline, 0, 9.5 + 0.004 * (y - 2) ** 2)
     return np.asarray(height + nose, np.float32)
 
 
@@ -86,7 +87,7 @@ def draw_face(rng: np.random.Generator, anatomy: Anatomy, look: Appearance, ligh
     shift = tuple(rng.integers(512, size=2))
     return Face(
         maps=np.stack([height, level, shine], dtype=np.float32),
-        grain=np.roll(np.stack([tiles().pores, tiles().sparkle]), shift, axis=(1, 2)),
+        grain=np.roll(tiles(), shift, axis=(1, 2)),
         lid_shading=_lid_shading(rng, anatomy, look),
         upper_lashes=_lashes(rng, look, upper=True),
         lower_lashes=_lashes(rng, look, upper=False),
@@ -124,8 +125,8 @@ def _height_at(height: Map, x_mm: Floats, y_mm: Floats) -> Floats:
 
 def _lid_shading(rng: np.random.Generator, anatomy: Anatomy, look: Appearance) -> Map:
     away = _FROM_LID_MM
-    edge = 0.2 * _bump(away, 0, 0.16) + 0.1 * (away < 0)
-    upper = 1 - edge - look.liner * _bump(away, 0.75, 0.8)
+    edge = rng.uniform(0.1, 0.3) * _bump(away, 0, 0.27) + 0.04 * (away < 0)
+    upper = (1 - 1.5 * edge) * (1 - look.liner * _bump(away, 0.7, 0.9))
     upper *= 1 - rng.uniform(0.1, 0.4) * _bump(away, anatomy.crease_mm, rng.uniform(0.15, 0.35))
     upper *= 1 - 0.14 * _bump(away, anatomy.crease_mm - 0.5, 1.1)
     lower = 1 - edge + 0.12 * _bump(away, 0.7, 0.5) - 0.35 * look.liner * _bump(away, 1.7, 0.6)
@@ -160,13 +161,13 @@ def _brow_line(x_mm: Floats, anatomy: Anatomy) -> Floats:
 
 
 def _brow(rng: np.random.Generator, anatomy: Anatomy, height: Map) -> Floats:
-    count = rng.integers(250, 520)
+    count = rng.integers(220, 420)
     x = rng.triangular(-23, -14, 22, count)
     above = rng.normal(0, 1, count)
     y = _brow_line(x, anatomy) + 1 - above * (1.9 - 0.03 * x)
     # Hairs stand up near the nose, and lie outward and converge towards the temple.
     heading = -1.1 * _bump(x, -23, 11) + 0.014 * x - 0.15 + 0.2 * above + rng.normal(0, 0.16, count)
-    length = rng.uniform(3.5, 7.5, count)
+    length = rng.uniform(3.0, 6.5, count)
     run, rise = length * np.cos(heading), length * np.sin(heading)
     z = _height_at(height, x, y)
     climb = _height_at(height, x + run, y + rise) - z + 1

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rig.profile import CameraProfile
 from rig.sim.anatomy import seeded
-from rig.sim.paint import compiled
+from rig.sim.jit import compiled
 from rig.sim.textures import Map
 
 PIXEL_MM = 0.0053
@@ -45,7 +45,7 @@ class Lens:
 class Sensor:
     exposure_ms: float = NOMINAL_EXPOSURE_MS
     gain_percent: int = 0
-    full_well_electrons: float = 8000.0
+    full_well_electrons: float = 6000.0
     read_noise_electrons: float = 25.0
 
     def expose(self, radiance: Map, rng: np.random.Generator) -> NDArray[np.uint8]:

@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from rig.sim.face import (
@@ -20,13 +19,13 @@ from rig.sim.face import (
     TOP_MM,
     Floats,
 )
+from rig.sim.jit import compiled
 from rig.sim.textures import TILE_PX, TILE_PX_PER_MM, Map
-
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 # What a pixel shows. Lashes and glints over the iris leave it as OPENING.
 SKIN, OPENING, IRIS = 0, 1, 2
 Labels = NDArray[np.uint8]
+LIDS_REACH_MM = 19.0
 
 
 class Projection(NamedTuple):
@@ -45,63 +44,54 @@ class Projection(NamedTuple):
 def paint_skin(
     image: Map, depth: Map, view: Projection, maps: Map, grain: Map, edges: Map, shading: Map
 ) -> None:
+    """Fill `image`, and `depth` with how near each pixel's skin is to the camera."""
     rows, columns = image.shape
     samples = maps.shape[2]
-    # For each sample of a slice: image column, depth, brightness, strength of pores and sparkle.
-    cut = np.empty((5, samples), np.float32)
-    fine = np.empty((2, TILE_PX + 1), np.float32)
+    # These hold one slice of the face.
+    height, level, dry = np.empty(samples), np.empty(samples), np.empty(samples)
+    shows_at, nearness = np.empty(samples), np.empty(samples)
     for row in range(rows):
         y = (row - view.row) / view.px_per_mm
         place = min(max((y - TOP_MM) / STEP_MM, 0.0), maps.shape[1] - 1.001)
-        near, part = int(place), place - int(place)
+        line, part = np.uint64(place), place - int(place)
+        below = np.uint64(place + 1)
         for i in range(samples):
-            x = LEFT_MM + i * STEP_MM
-            z = maps[0, near, i] + part * (maps[0, near + 1, i] - maps[0, near, i])
-            level = maps[1, near, i] + part * (maps[1, near + 1, i] - maps[1, near, i])
-            dry = 1.0
+            height[i] = maps[0, line, i] + part * (maps[0, below, i] - maps[0, line, i])
+            level[i] = maps[1, line, i] + part * (maps[1, below, i] - maps[1, line, i])
+            dry[i] = 1.0
+        for i in range(samples if abs(y) < LIDS_REACH_MM else 0):
             if edges[2, i] > 0.002:
-                above, below = edges[0, i] - y, y - edges[1, i]
-                away = max(above, below)
-                entry = int(min(max((away - LID_FIRST_MM) / LID_STEP_MM, 0), shading.shape[1] - 1))
-                level *= 1 + edges[2, i] * (shading[0 if above > below else 1, entry] - 1)
-                dry -= edges[2, i] * (1 - min(max(away / 1.3, 0.0), 1.0)) ** 2
-            z += LID_THICKNESS_MM * dry
-            cut[0, i] = view.column + (x * view.cos + z * view.sin) * view.px_per_mm
-            cut[1, i] = z * view.cos - x * view.sin
-            blur = (cut[1, i] - view.eye_depth_mm) * view.blur_px_per_mm
-            sharp = dry / (1 + 0.5 * blur * blur)
-            cut[2, i], cut[3, i] = level, 0.028 * level * sharp
-            cut[4, i] = maps[2, near, i] * sharp
-        place = y * TILE_PX_PER_MM % TILE_PX
-        near, part = int(place) % TILE_PX, place - int(place)
-        for layer in range(2):
-            first, second = grain[layer, near], grain[layer, (near + 1) % TILE_PX]
-            for i in range(TILE_PX):
-                fine[layer, i] = first[i] + np.float32(part) * (second[i] - first[i])
-            fine[layer, TILE_PX] = fine[layer, 0]
+                over, under = edges[0, i] - y, y - edges[1, i]
+                away = max(over, under)
+                entry = min(max((away - LID_FIRST_MM) / LID_STEP_MM, 0), shading.shape[1] - 1)
+                level[i] *= 1 + edges[2, i] * (shading[int(over < under), np.uint64(entry)] - 1)
+                dry[i] -= edges[2, i] * (1 - min(max(away / 1.3, 0.0), 1.0)) ** 2
+        for i in range(samples):
+            x, z = LEFT_MM + i * STEP_MM, height[i] + LID_THICKNESS_MM * dry[i]
+            shows_at[i] = view.column + (x * view.cos + z * view.sin) * view.px_per_mm
+            nearness[i] = z * view.cos - x * view.sin
+            # Out of focus, the grain of the skin fades.
+            dry[i] /= 1 + 0.5 * ((nearness[i] - view.eye_depth_mm) * view.blur_px_per_mm) ** 2
+
+        tile_row = np.uint64(math.floor(y * TILE_PX_PER_MM) % TILE_PX)
         for step in range(samples - 1):
-            i = samples - 2 - step if view.sin > 0 else step
-            left, right = cut[0, i], cut[0, i + 1]
-            start, stop = max(math.ceil(left), 0), min(math.ceil(right), columns)
+            span = samples - 2 - step if view.sin > 0 else step
+            this, after = np.uint64(span), np.uint64(span + 1)
+            left, right = shows_at[this], shows_at[after]
+            start, stop = max(int(left + 1), 0), min(int(right + 1), columns)
             if start >= stop:
                 continue
-            level, pores, sparkle, near_mm = cut[2, i], cut[3, i], cut[4, i], cut[1, i]
-            brighter, nearer, per_px = (
-                cut[2, i + 1] - level,
-                cut[1, i + 1] - near_mm,
-                1 / (right - left),
-            )
-            for column in range(np.uint64(start), np.uint64(stop)):
-                part = (column - left) * per_px
-                place = (i + part) * (STEP_MM * TILE_PX_PER_MM)
-                at, between = int(place) & (TILE_PX - 1), place - int(place)
-                image[row, column] = (
-                    level
-                    + part * brighter
-                    + pores * (fine[0, at] + between * (fine[0, at + 1] - fine[0, at]))
-                    + sparkle * (fine[1, at] + between * (fine[1, at + 1] - fine[1, at]))
-                )
-                depth[row, column] = near_mm + part * nearer
+            first, brighter = level[this], level[after] - level[this]
+            near_mm, nearer = nearness[this], nearness[after] - nearness[this]
+            pores, sparkle = 0.028 * first * dry[this], maps[2, line, this] * dry[this]
+            per_px = 1 / (right - left)
+            part, column = (start - left) * per_px, start
+            while column < stop:
+                at = np.uint64(int((span + part) * (STEP_MM * TILE_PX_PER_MM)) & (TILE_PX - 1))
+                fine = pores * grain[0, tile_row, at] + sparkle * grain[1, tile_row, at]
+                image[row, np.uint64(column)] = first + part * brighter + fine
+                depth[row, np.uint64(column)] = near_mm + part * nearer
+                part, column = part + per_px, column + 1
 
 
 @compiled
@@ -122,16 +112,20 @@ def paint_hairs(
             width = hair[9] * view.px_per_mm * (1 - 0.75 * along * along)
             blur = (near_mm - view.eye_depth_mm) * view.blur_px_per_mm
             reach = math.sqrt(0.8 + 0.4 * width * width + blur * blur)
-            opacity = min(0.7 * width / reach, 0.95)
-            for r in range(max(math.ceil(row - reach), 0), min(int(row + reach) + 1, rows)):
-                first = max(math.ceil(column - reach), 0)
-                for c in range(first, min(int(column + reach) + 1, columns)):
-                    cover = opacity * (1 - ((r - row) ** 2 + (c - column) ** 2) / reach**2)
-                    if cover > 0 and near_mm > depth[r, c] - 1.0:
-                        image[r, c] += cover * (level - image[r, c])
-                        if cover > 0.25 and labels[r, c] == IRIS:
-                            labels[r, c] = OPENING
+            opacity = min(0.8 * width / reach, 0.95)
+            fade = opacity / reach**2
+            top, bottom = max(int(row - reach + 1), 0), min(int(row + reach + 1), rows)
+            left, right = max(int(column - reach + 1), 0), min(int(column + reach + 1), columns)
+            if top < bottom and left < right and near_mm > depth[top, left] - 1.2:
+                for r in range(top, bottom):
+                    middle = opacity - fade * (r - row) ** 2
+                    for c in range(left, right):
+                        cover = max(middle - fade * (c - column) ** 2, 0.0)
+                        at = np.uint64(r), np.uint64(c)
+                        image[at] += cover * (level - image[at])
+                        if labels[at] == IRIS and cover > 0.25:
+                            labels[at] = OPENING
             sideways = (hair[3] + 2 * along * hair[6]) * view.cos
             sideways += (hair[5] + 2 * along * hair[8]) * view.sin
             speed = math.sqrt(sideways**2 + (hair[4] + 2 * along * hair[7]) ** 2) * view.px_per_mm
-            along += min(0.75 * reach / speed, 0.1)
+            along += min(0.85 * reach / speed, 0.1)

@@ -9,6 +9,8 @@ from rig.sim.optics import Lens
 from rig.sim.shot import Shot
 from rig.sim.subject import SimulatedEye, blink_openness, pose_at, simulated_eye
 
+GLARING_LAMPS_DEG = ((-40.0, -45.0), (0.0, -60.0), (40.0, -45.0))  # mirrored over the lower iris
+
 
 @dataclass(frozen=True, eq=False)
 class Sitting:
@@ -40,7 +42,8 @@ class Scene:
     def present(self, subject: str, eye: Eye, visit: int = 1) -> None:
         """Seat a subject with one eye on the table's axis."""
         seated = simulated_eye(subject, eye, self._population)
-        glaring = dataclasses.replace(seated.appearance, glint_mm=3.2, glint_halo=0.06)
+        lamps = (*seated.appearance.lights_deg, *GLARING_LAMPS_DEG)
+        glaring = dataclasses.replace(seated.appearance, lights_deg=lamps, glint_mm=1.2)
         in_glare = dataclasses.replace(seated, appearance=glaring)
         self.sitting, self.moves = Sitting(seated, in_glare, (self._seed, visit)), 0
 

@@ -1,5 +1,6 @@
 """One eye in one pose before one lens: the light that reaches the sensor, and the truth."""
 
+import dataclasses
 import functools
 import math
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.sim.eyeball import Shades, paint_eyeball
 from rig.sim.face import GLOBE_RADIUS_MM, Floats, lid_edges, placed_lashes
 from rig.sim.optics import Lens
 from rig.sim.paint import IRIS, SKIN, Labels, Projection, paint_hairs, paint_skin
 from rig.sim.subject import Pose, SimulatedEye
-from rig.sim.textures import Map, blurred, tiles
-from rig.sim.trace import Eyeball, Shades, cornea_points_showing, trace_eyeball
+from rig.sim.textures import Map, blurred
+from rig.sim.trace import Eyeball, cornea_points_showing
 
 BACKGROUND_LEVEL = 0.04
 CORNEAL_MAGNIFICATION = 1.13
@@ -67,6 +69,14 @@ class Shot:
         return self._drawn[0]
 
     @functools.cached_property
+    def hurried_radiance(self) -> Map:
+        """Drawn at half the resolution, for a camera that is moving and so sees no fine detail."""
+        full = self.lens
+        half = Lens(full.width_px // 2, full.height_px // 2, full.px_per_mm / 2, full.blur_per_mm)
+        small = dataclasses.replace(self, lens=half).radiance
+        return np.asarray(cv2.resize(small, (full.width_px, full.height_px)), np.float32)
+
+    @functools.cached_property
     def truth(self) -> Truth:
         labels = self._drawn[1][:, :: self.eye.mirror]
         back = self._axes[2]
@@ -117,8 +127,8 @@ class Shot:
         flatness = 1 + anatomy.cornea_asphericity
         girth = anatomy.cornea_radius_mm / math.sqrt(flatness)
         limbus = (anatomy.limbus_half_width_mm + anatomy.limbus_half_height_mm) / 2
-        # The cornea meets the globe where the limbus has become fully opaque.
-        seam = anatomy.limbus_half_width_mm + anatomy.limbus_band_mm / 2
+        # The cornea meets the globe where the limbus has become opaque.
+        seam = anatomy.limbus_half_width_mm + 0.45
         centre = math.sqrt(GLOBE_RADIUS_MM**2 - seam**2)
         centre -= math.sqrt((girth**2 - seam**2) / flatness)
         limbus_z = centre + math.sqrt((girth**2 - limbus**2) / flatness)
@@ -136,6 +146,7 @@ class Shot:
             pupil_ovality=float(anatomy.pupil_ovality),
             root_radius=anatomy.limbus_half_width_mm + 0.3,
             stretch=0.8 * (self.pose.pupil_ratio - anatomy.pupil_ratio),
+            rim_gain=float(anatomy.rim_gain),
             bow=float(anatomy.iris_bow_mm),
             slope=float(anatomy.iris_slope_mm),
             waves=anatomy.iris_waves_mm,
@@ -160,17 +171,19 @@ class Shot:
             *(look.sclera_level, look.vessels, look.lid_shadow),
             *(look.glint_mm / eye.anatomy.cornea_radius_mm, look.glint_halo),
         )
-        trace_eyeball(
+        paint_eyeball(
             *(image, depth, labels, view, self._eyeball, Shades(*map(float, levels))),
             *(self._axes, lights, edges, eye.iris_as_left.shade, eye.iris_as_left.relief),
-            tiles().vessels,
+            face.grain[2],
         )
         hairs = np.vstack([face.brow, placed_lashes(face, edges, self.pose.openness)])
         paint_hairs(image, depth, labels, view, hairs, float(look.hair_level))
 
         # A blur circle spreads as far as a Gaussian of half its radius.
         defocus_px = (self.focus_error_mm + self._offset_mm[2]) * view.blur_px_per_mm / 2
-        image = blurred(image[:, :: eye.mirror], math.hypot(lens.softness_px, defocus_px))
+        image = blurred(image, math.hypot(lens.softness_px, defocus_px))
+        if eye.side == "right":
+            cv2.flip(image, 1, image)
         if look.light_gradient:
             across_mm = (np.arange(lens.width_px) - lens.width_px / 2) / lens.px_per_mm
             image *= np.exp(look.light_gradient * across_mm).astype(np.float32)

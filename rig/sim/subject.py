@@ -18,7 +18,7 @@ from rig.sim.anatomy import (
 from rig.sim.face import Face, Floats, draw_face
 from rig.sim.textures import IrisTexture, draw_iris
 
-FIXATION_S = 0.2  # the eye holds still for this long, which lets a camera reuse its picture
+FIXATION_S = 0.4  # the eye holds still for this long, which lets a camera reuse its picture
 BLINK_EVERY_S = 12.0
 BLINK_OPENNESS = (0.3, 0.0, 0.0, 0.0, 0.15, 0.35)  # in steps of BLINK_STEP_S
 BLINK_STEP_S = 0.04

@@ -92,6 +92,9 @@ class SimulatedTable:
         """Where the camera really is, which no controller can report."""
         return self._move.arm_at(time_s) * self._scene.table_scale - self._scene.lost_deg
 
+    def is_moving(self, time_s: float) -> bool:
+        return time_s < self._move.end_s
+
     def open(self, cancel: threading.Event) -> None:
         self._is_open = True
 

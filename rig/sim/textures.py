@@ -32,8 +32,9 @@ def smooth_noise(rng: np.random.Generator, cells: tuple[int, int], shape: tuple[
     return np.asarray(fine[:, margin : margin + shape[1]], np.float32)
 
 
-def blurred(values: NDArray[np.generic], sigma_px: float) -> Map:
-    return np.asarray(cv2.GaussianBlur(values.astype(np.float32, copy=False), (0, 0), sigma_px))
+def blurred(values: Map, sigma_px: float) -> Map:
+    taps = 2 * round(2.6 * sigma_px) + 1
+    return np.asarray(cv2.GaussianBlur(values, (taps, taps), sigma_px), np.float32)
 
 
 def draw_iris(rng: np.random.Generator) -> IrisTexture:
@@ -77,7 +78,7 @@ def _waved(values: Map, shift_px: Map) -> Map:
 
 def _crypts(rng: np.random.Generator, collarette: Map, roughness: Map) -> Map:
     """Pits, 1 at their deepest: large ones beside the collarette and small ones anywhere."""
-    pits = np.zeros((IRIS_ROWS, IRIS_COLUMNS), np.uint8)
+    pits = np.zeros((IRIS_ROWS, IRIS_COLUMNS), np.float32)
     large = rng.integers(4, 40)
     for index in range(large + rng.integers(20, 80)):
         column = int(rng.integers(IRIS_COLUMNS))
@@ -86,22 +87,16 @@ def _crypts(rng: np.random.Generator, collarette: Map, roughness: Map) -> Map:
         else:
             across, size = rng.uniform(0.1, 0.95), rng.uniform(1, 2.6)
         axes = (round(size * (1.2 - 0.6 * across)), round(size * rng.uniform(0.8, 1.5)))
-        depth = int(rng.integers(110, 256))
+        depth = rng.uniform(0.45, 1)
         for wrap in (-IRIS_COLUMNS, 0, IRIS_COLUMNS):
             centre = (column + wrap, round(across * IRIS_ROWS))
             cv2.ellipse(pits, centre, axes, 0, 0, 360, depth, cv2.FILLED)
-    return _waved(blurred(pits, 0.9) / 255, 1.3 * roughness)
-
-
-@dataclass(frozen=True, eq=False)
-class Tiles:
-    pores: Map
-    sparkle: Map
-    vessels: Map
+    return _waved(blurred(pits, 0.9), 1.3 * roughness)
 
 
 @functools.cache
-def tiles() -> Tiles:
+def tiles() -> Map:
+    """(3, y, x): pores, sparkle and vessels."""
     rng = seeded("tiles")
 
     def noise(sigma_y_px: float, sigma_x_px: float) -> Map:
@@ -117,4 +112,4 @@ def tiles() -> Tiles:
     sparkle = np.clip(noise(0.9, 1.4) + 0.45 * noise(7, 9) - 1.9, 0, None)
     veins = np.exp(-(((noise(13, 30) + 0.12 * noise(4, 4)) / 0.09) ** 2))
     vessels = veins * np.clip(noise(25, 25) + 0.4, 0, 1.5) + 0.22 * noise(12, 16)
-    return Tiles(pores, sparkle, vessels)
+    return np.stack([pores, sparkle, vessels])

@@ -1,4 +1,4 @@
-"""Compiled ray tracing of the eyeball: cornea, limbus, iris, sclera and glints.
+"""Compiled geometry of the eyeball: where rays meet the cornea, and where they land on the iris.
 
 Vectors are in the eye's own frame: z along the optical axis, from the centre of the globe.
 """
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rig.sim.face import GLOBE_RADIUS_MM, LEFT_MM, STEP_MM, Floats
-from rig.sim.paint import IRIS, OPENING, Labels, Projection, compiled
-from rig.sim.textures import TILE_PX, TILE_PX_PER_MM, Map
+from rig.sim.face import GLOBE_RADIUS_MM, Floats
+from rig.sim.jit import compiled, inlined
 
 AQUEOUS_INDEX = 1.331  # at 780 nm. The thin cornea's own, higher index hardly bends a ray further.
+MISSED = -99.0
 
 
 class Eyeball(NamedTuple):
@@ -31,25 +31,14 @@ class Eyeball(NamedTuple):
     pupil_ovality: float
     root_radius: float
     stretch: float  # how far the middle of the iris lags behind an evenly stretched sheet
+    rim_gain: float
     bow: float
     slope: float
     waves: tuple[float, float, float, float]
     relief: float
 
 
-class Shades(NamedTuple):
-    iris: float
-    contrast: float
-    limbal_ring: float
-    pupil: float
-    sclera: float
-    vessels: float
-    lid_shadow: float
-    glint_rad: float
-    glint_halo: float
-
-
-@compiled
+@inlined
 def _refract(
     eye: Eyeball, x: float, y: float, z: float, back: tuple[float, float, float]
 ) -> tuple[float, float, float, float, float]:
@@ -81,27 +70,7 @@ def cornea_points_showing(eye: Eyeball, back: tuple[float, float, float], seen: 
     return points
 
 
-@compiled
-def _ramp(value: float) -> float:
-    value = min(max(value, 0.0), 1.0)
-    return value * value * (3 - 2 * value)
-
-
-@compiled
-def _sample(values: Map, row: float, column: float) -> float:
-    """Bilinear, with wrapping columns. Neither coordinate may be negative."""
-    rows, columns = values.shape
-    row = min(row, rows - 1.001)
-    r, c = np.uint32(row), np.uint32(column)
-    down, right = row - r, column - c
-    c = np.uint32(c % np.uint32(columns))
-    after = np.uint32(c + 1 if c + 1 < columns else 0)
-    top = values[r, c] + right * (values[r, after] - values[r, c])
-    bottom = values[r + 1, c] + right * (values[r + 1, after] - values[r + 1, c])
-    return float(top + down * (bottom - top))
-
-
-@compiled
+@inlined
 def _locate(eye: Eyeball, x: float, y: float) -> tuple[float, float, float, float, float]:
     """A point's place across the ring (0 at the pupil, 1 at the root), direction, radius, width."""
     x, y = x - eye.pupil_x, y - eye.pupil_y
@@ -112,120 +81,81 @@ def _locate(eye: Eyeball, x: float, y: float) -> tuple[float, float, float, floa
     return (radius - inner) / width, cos, sin, radius, width
 
 
-@compiled
-def _iris(
-    eye: Eyeball, x: float, y: float, run_x: float, run_y: float, shade: Map, relief: Map
-) -> tuple[float, float]:
-    """Follow a ray from the pupil's plane to the iris's surface: its shade and place across."""
-    across, cos, sin, radius, width = _locate(eye, x, y)
-    for _ in range(2):
-        t = min(max(across, 0.0), 1.0)
-        waves = eye.waves[0] * cos + eye.waves[1] * sin
-        waves += eye.waves[2] * (cos * cos - sin * sin) + eye.waves[3] * 2 * cos * sin
-        height = t * (4 * eye.bow * (1 - t) - eye.slope + waves * 2 * (1.5 - t))
-        across, cos, sin, radius, width = _locate(eye, x - run_x * height, y - run_y * height)
-    rows, columns = shade.shape
-    t = max(across, 0.0)
-    t += eye.stretch * t * max(1 - t, 0.0)
-    turn = 2 - math.atan2(sin, cos) / (2 * math.pi)
-    height = eye.relief * _sample(relief, t * (rows - 1), turn * columns)
-    t -= height * (run_x * cos + run_y * sin) / width
-    turn += height * (run_y * cos - run_x * sin) / (2 * math.pi * radius)
-    return _sample(shade, max(t, 0.0) * (rows - 1), max(turn, 0.0) * columns), across
+@inlined
+def _turn(cos: float, sin: float) -> float:
+    """A fraction of a turn, anticlockwise on screen. Unlike atan2, this vectorizes."""
+    ratio = (abs(sin) - abs(cos)) / (abs(sin) + abs(cos))
+    square = ratio * ratio
+    arctangent = ratio * (
+        0.9992150 + square * (-0.3211819 + square * (0.1462766 - 0.0389929 * square))
+    )
+    quarter = 0.125 + arctangent / (2 * math.pi)
+    half = quarter if cos > 0 else 0.5 - quarter
+    return half if sin < 0 else 1 - half
+
+
+@inlined
+def _height(eye: Eyeball, across: float, cos: float, sin: float) -> float:
+    """Of the smooth iris in front of the pupil's plane."""
+    t = min(max(across, 0.0), 1.0)
+    waves = eye.waves[0] * cos + eye.waves[1] * sin
+    waves += eye.waves[2] * (cos * cos - sin * sin) + eye.waves[3] * 2 * cos * sin
+    return t * (4 * eye.bow * (1 - t) - eye.slope + waves * 2 * (1.5 - t))
+
+
+# A row of rays is traced in stages, so that the stages with no look-ups vectorize. They share
+# one flat table whose lines start here, which shows the compiler that the lines do not overlap.
+RAYS = 64
+TABLE_SIZE = 13 * RAYS
+X, Y, Z, NEAR, OUTWARD, NX, NY, NZ = range(0, 8 * RAYS, RAYS)
+ACROSS, TURN, ACROSS_PER_MM, TURN_PER_MM, GATHERED = range(8 * RAYS, TABLE_SIZE, RAYS)
 
 
 @compiled
-def trace_eyeball(
-    image: Map,
-    depth: Map,
-    labels: Labels,
-    view: Projection,
-    eye: Eyeball,
-    shades: Shades,
-    axes: Floats,
-    lights: Floats,
-    edges: Map,
-    shade: Map,
-    relief: Map,
-    vessels: Map,
+def meet_surface(
+    rays: Floats, eye: Eyeball, axes: Floats, first_u: float, step_u: float, v: float
 ) -> None:
-    """Draw the eyeball between the lids, wherever the skin already drawn does not hide it.
-
-    `axes` holds the camera's right, down and backward directions. `lights` holds the direction of
-    the main lamp, then for each lamp the normal that mirrors it into the camera.
-    """
-    rows, columns = image.shape
-    scale = view.px_per_mm
+    """Where each ray first meets the globe or the cornea."""
     back = (axes[2, 0], axes[2, 1], axes[2, 2])
+    right = (axes[0, 0], axes[0, 1], axes[0, 2])
+    origin = (v * axes[1, 0], v * axes[1, 1], v * axes[1, 2])
     square = back[0] ** 2 + back[1] ** 2 + eye.flatness * back[2] ** 2
-    reach = (GLOBE_RADIUS_MM + 2) * scale
-    for row in range(max(int(view.row - 0.7 * reach), 0), min(int(view.row + 0.7 * reach), rows)):
-        v = (row - view.row) / scale
-        first = max(int(view.column - reach), 0)
-        for column in range(first, min(int(view.column + reach), columns)):
-            u = (column - view.column) / scale
-            x = u * axes[0, 0] + v * axes[1, 0]
-            y = u * axes[0, 1] + v * axes[1, 1]
-            z = u * axes[0, 2] + v * axes[1, 2]
+    for i in range(RAYS):
+        u = first_u + np.int32(i) * step_u
+        x, y, z = origin[0] + u * right[0], origin[1] + u * right[1], origin[2] + u * right[2]
+        within = GLOBE_RADIUS_MM**2 - u * u - v * v
+        near = math.sqrt(abs(within)) if within > 0 else MISSED
+        half = x * back[0] + y * back[1] + eye.flatness * (z - eye.centre) * back[2]
+        rest = x * x + y * y + eye.flatness * (z - eye.centre) ** 2 - eye.girth**2
+        inside = half * half - square * rest
+        cornea = (math.sqrt(abs(inside)) - half) / square
+        near = max(near, cornea) if min(inside, z + cornea * back[2] - eye.centre) > 0 else near
+        x, y, z = x + near * back[0], y + near * back[1], z + near * back[2]
+        rays[X + i], rays[Y + i], rays[Z + i] = x, y, z
+        rays[NEAR + i] = near
+        rays[OUTWARD + i] = math.sqrt((x / eye.limbus_x) ** 2 + (y / eye.limbus_y) ** 2)
 
-            # The nearer of the ray's meetings with the globe and with the cornea.
-            within = GLOBE_RADIUS_MM**2 - u * u - v * v
-            near = math.sqrt(within) if within > 0 else -99.0
-            half = x * back[0] + y * back[1] + eye.flatness * (z - eye.centre) * back[2]
-            rest = x * x + y * y + eye.flatness * (z - eye.centre) ** 2 - eye.girth**2
-            inside = half * half - square * rest
-            on_cornea = (math.sqrt(inside) - half) / square if inside > 0 else -99.0
-            is_cornea = on_cornea > near and z + on_cornea * back[2] > eye.centre
-            near = on_cornea if is_cornea else near
-            if near < depth[row, column] - 0.25 or near < -50:
-                continue
 
-            place = (u * view.cos - near * view.sin - LEFT_MM) / STEP_MM
-            i, part = int(place), place - int(place)
-            below_upper = v - edges[0, i] - part * (edges[0, i + 1] - edges[0, i])
-            above_lower = edges[1, i] + part * (edges[1, i + 1] - edges[1, i]) - v
-            shown = _ramp(min(below_upper, above_lower) * scale / 2)
-            shown *= _ramp((near - depth[row, column] + 0.25) / 0.4)
-            if shown <= 0:
-                continue
-
-            x, y, z = x + near * back[0], y + near * back[1], z + near * back[2]
-            nx, ny, nz = x / GLOBE_RADIUS_MM, y / GLOBE_RADIUS_MM, z / GLOBE_RADIUS_MM
-            outward = math.sqrt((x / eye.limbus_x) ** 2 + (y / eye.limbus_y) ** 2)
-            opaque = _ramp(0.5 + (outward - 1) / eye.limbus_band)
-            label, level = OPENING, 0.0
-            if opaque > 0:
-                lit = max(nx * lights[0, 0] + ny * lights[0, 1] + nz * lights[0, 2], 0.0)
-                middle = TILE_PX / 2
-                veins = _sample(vessels, middle + y * TILE_PX_PER_MM, middle + x * TILE_PX_PER_MM)
-                beyond = _ramp((outward - 0.8) / 0.55)
-                level = shades.sclera * (0.6 + 0.46 * lit) * (1 - shades.vessels * veins * beyond)
-                level *= 0.88 + 0.12 * beyond
-            if opaque < 1:
-                nx, ny, nz, run_x, run_y = _refract(eye, x, y, z, back)
-                drop = z - eye.pupil_z
-                x, y = x + run_x * drop, y + run_y * drop
-                pattern, across = _iris(eye, x, y, run_x, run_y, shade, relief)
-                # The cornea gathers light on the side of the iris away from the lamp.
-                gathered = 1 - 0.06 * (x * lights[0, 0] + y * lights[0, 1])
-                rim = 1 - shades.limbal_ring * _ramp((outward - 0.7) / 0.27)
-                iris = shades.iris * max(1 + shades.contrast * pattern, 0.15) * gathered * rim
-                clear = shades.pupil + (iris - shades.pupil) * _ramp(0.5 + across * scale * 2)
-                level = clear + opaque * (level - clear)
-                label = IRIS if across > 0 and outward < 1 else OPENING
-            level *= 1 - shades.lid_shadow * (1 - _ramp(below_upper / 2.6)) ** 2
-            level *= 1 - 0.5 * shades.lid_shadow * (1 - _ramp(above_lower / 0.7))
-
-            # The strip of tears along the lower lid curves up, and so mirrors a lamp at any height.
-            tears = 1 - _ramp(abs(above_lower - 0.16) / 0.13)
-            glint = 0.0
-            for lamp in range(1, len(lights)):
-                off_x, off_y = nx - lights[lamp, 0], ny - lights[lamp, 1]
-                off = (off_x**2 + off_y**2 + (nz - lights[lamp, 2]) ** 2) / shades.glint_rad**2
-                if off < 60:
-                    glint += 4 * math.exp(-2 * off) + shades.glint_halo * math.exp(-0.1 * off) * 4
-                if tears > 0:
-                    glint += 1.2 * tears * math.exp(-((off_x / 0.045) ** 2))
-            image[row, column] += shown * (level + glint - image[row, column])
-            if shown > 0.5:
-                labels[row, column] = label if glint < 0.3 else OPENING
+@compiled
+def meet_iris(rays: Floats, eye: Eyeball, axes: Floats, lamp: Floats) -> None:
+    """Refract each ray, and follow it to the smooth iris."""
+    back, lamp_x, lamp_y = (axes[2, 0], axes[2, 1], axes[2, 2]), lamp[0], lamp[1]
+    gain = eye.rim_gain / max(back[2] * (1 + back[2]), 0.5)
+    for i in range(RAYS):
+        x, y, z = rays[X + i], rays[Y + i], rays[Z + i]
+        nx, ny, nz, run_x, run_y = _refract(eye, x, y, z, back)
+        x, y = x + run_x * (z - eye.pupil_z), y + run_y * (z - eye.pupil_z)
+        across, cos, sin, radius, width = _locate(eye, x, y)
+        for _ in range(2):
+            height = _height(eye, across, cos, sin)
+            across, cos, sin, radius, width = _locate(eye, x - run_x * height, y - run_y * height)
+        # Empirical: off-angle, a real eye loses less of its iris at the sides than these rays do.
+        across *= 1 + gain * (cos * back[0] + sin * back[1]) ** 2
+        rays[NX + i], rays[NY + i], rays[NZ + i] = nx, ny, nz
+        rays[ACROSS + i] = across + eye.stretch * across * min(max(1 - across, 0.0), 1.0)
+        rays[TURN + i] = _turn(cos, sin)
+        # How the ray's landing moves if the surface there is higher.
+        rays[ACROSS_PER_MM + i] = -(run_x * cos + run_y * sin) / width
+        rays[TURN_PER_MM + i] = (run_y * cos - run_x * sin) / (2 * math.pi * radius)
+        # The cornea gathers light on the side of the iris away from the lamp.
+        rays[GATHERED + i] = 1 - 0.06 * (x * lamp_x + y * lamp_y)

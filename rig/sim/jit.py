@@ -1,0 +1,19 @@
+"""Numba's decorator, typed, with the options that the renderer uses."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(
+        _Function, njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
+    )
+
+
+def inlined(function: _Function) -> _Function:
+    """For the small steps of an inner loop, which vectorizes only if it calls nothing."""
+    return cast(_Function, njit(forceinline=True, fastmath=True, error_model="numpy")(function))
