@@ -1,9 +1,10 @@
 """Boundaries of an eye in image pixels: x to the right, y down, pixel centres on whole numbers."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -57,6 +58,32 @@ class Ellipse:
         """The longer half axis, which turning the eye leaves nearly unchanged."""
         return max(self.rx, self.ry)
 
+    def box(self, image: Image, margin: float = 0.0) -> tuple[slice, slice]:
+        """Index of the image's pixels around the ellipse, with a margin in half axes."""
+
+        def span(middle: float, half_px: float, limit: int) -> slice:
+            reach_px = half_px * (1 + margin) + 1
+            low, high = (
+                min(max(round(middle + end), 0), limit) for end in (-reach_px, reach_px + 1)
+            )
+            return slice(low, high)
+
+        height, width = image.shape
+        return span(self.cy, self.half_height_px, height), span(self.cx, self.half_width_px, width)
+
+    def grown(self, by_px: float) -> Self:
+        return replace(self, rx=max(self.rx + by_px, 0.1), ry=max(self.ry + by_px, 0.1))
+
+    def moved(self, right_px: float, down_px: float) -> Self:
+        return replace(self, cx=self.cx + right_px, cy=self.cy + down_px)
+
+    def fill(self, canvas: Image, level: int) -> Image:
+        """Paint the pixels whose centres lie inside, and return the canvas."""
+        # OpenCV also paints the pixels that the outline merely touches.
+        sixteenths = np.rint(self.grown(-0.45).outline(128) * 16).astype(np.int32)
+        cv2.fillConvexPoly(canvas, sixteenths, level, shift=4)
+        return canvas
+
     def outline(self, count: int) -> Floats:
         """`count` points (x, y) in equal parameter steps, anticlockwise from 3 o'clock.
 
@@ -93,3 +120,9 @@ class Boundaries:
     pupil: Ellipse
     iris: Ellipse
     mask: Mask | None = None  # the image's size; found automatically if not given
+
+
+def sample(picture: NDArray[Any], points: Floats) -> NDArray[Any]:
+    """Bilinear values at a grid of points (rows x columns x 2); the border carries on outward."""
+    grid = points.astype(np.float32, copy=False)
+    return cv2.remap(picture, grid, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)

@@ -1,0 +1,1 @@
+"""The recipe for the two networks that `processing.segmentation` runs."""

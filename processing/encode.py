@@ -1,0 +1,76 @@
+"""From a strip to the signs of its Gabor responses."""
+
+import functools
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from processing.codes import CodeSettings
+from processing.geometry import Floats, Mask
+from processing.normalize import STRIP_COLUMNS, STRIP_ROWS, Strip
+
+
+@dataclass(frozen=True)
+class IrisCode:
+    """Strips x rows x columns, the strips in the order of `CodeSettings.strip_names`."""
+
+    bits: NDArray[np.bool_]
+    valid: Mask
+
+
+@dataclass(frozen=True)
+class Responses:
+    values: Floats  # strips x rows x columns
+    visible: Mask  # rows x columns
+
+    def code(self, settings: CodeSettings) -> IrisCode:
+        # A weak response changes sign from one capture to the next.
+        strength = np.abs(self.values)
+        total = (strength * self.visible).sum(axis=(1, 2), keepdims=True)
+        floor = settings.fragile_below * total / max(np.count_nonzero(self.visible), 1)
+        return IrisCode(self.values > 0, self.visible & (strength >= floor))
+
+
+def encode(strip: Strip, settings: CodeSettings) -> IrisCode:
+    return respond(strip, settings).code(settings)
+
+
+def respond(strip: Strip, settings: CodeSettings) -> Responses:
+    rows, smoothing, passbands = _filters(settings)
+    spectrum = np.fft.rfft(smoothing @ _texture(strip))[:, : settings.columns // 2]
+    # With no negative frequencies, the result holds the even and the odd filter's responses.
+    analytic = np.fft.ifft(spectrum * passbands[:, None], settings.columns)
+    visible = strip.mask[rows, :: STRIP_COLUMNS // settings.columns]
+    return Responses(np.concatenate([analytic.real, analytic.imag]), visible)
+
+
+def _texture(strip: Strip) -> Floats:
+    """Contrast against the surroundings; zero where hidden, so a lid's edge makes no bits."""
+    brightness, seen = np.log(strip.pixels + 20), strip.mask.astype(np.float32)
+    surroundings = _blurred(brightness * seen) / (_blurred(seen) + 1e-4)
+    return np.asarray((brightness - surroundings) * seen)
+
+
+def _blurred(strip: Floats) -> Floats:
+    shrink, wrap = 8, 4
+    coarse = cv2.resize(strip, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    coarse = cv2.copyMakeBorder(coarse, 0, 0, wrap, wrap, cv2.BORDER_WRAP)
+    coarse = cv2.GaussianBlur(coarse, (0, 0), 1.2, sigmaY=0.7)
+    fine = cv2.resize(coarse, None, fx=shrink, fy=shrink)
+    return np.asarray(fine[:, shrink * wrap : -shrink * wrap], np.float32)
+
+
+@functools.cache
+def _filters(settings: CodeSettings) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """The strip rows that the code samples, a Gaussian about each, and log-Gabor passbands."""
+    rows = np.linspace(0, settings.outermost_row, settings.rows)
+    smoothing = np.exp(
+        -0.5 * ((rows[:, None] - np.arange(STRIP_ROWS)) / settings.radial_sigma_rows) ** 2
+    )
+    smoothing /= smoothing.sum(axis=1, keepdims=True)
+    cycles_per_column = np.arange(1, settings.columns // 2) / STRIP_COLUMNS
+    detuning = np.log(np.outer(settings.wavelengths, cycles_per_column)) / settings.bandwidth
+    passbands = np.pad(np.exp(-0.5 * detuning**2), ((0, 0), (1, 0)))
+    return np.rint(rows).astype(np.intp), smoothing.astype(np.float32), passbands.astype(np.float32)

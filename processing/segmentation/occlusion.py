@@ -1,0 +1,63 @@
+"""What hides the iris: lids, lashes and glints."""
+
+import cv2
+import numpy as np
+
+from processing.geometry import Ellipse, Image, Lid, Mask
+from processing.segmentation.networks import Outline
+from processing.segmentation.window import VIEW_HEIGHT_PX
+
+_LEAST_LID_COLUMNS = 16
+_GLINT_SPREADS = 4.5
+_LASH_SPREADS = 4.0
+
+
+def fit_lids(outline: Outline, iris: Ellipse, image: Image) -> tuple[Lid | None, Lid | None]:
+    """The upper and the lower lid across the iris, each None if it lies outside the picture."""
+    seen = outline.window.ellipse_in_view(iris)
+    is_open = outline.opening > 0
+    columns = np.flatnonzero(is_open.any(axis=0))
+    columns = columns[np.abs(columns - seen.cx) < 1.1 * seen.half_width_px]
+    tops = is_open[:, columns].argmax(axis=0) - 0.5
+    bottoms = VIEW_HEIGHT_PX - 0.5 - is_open[::-1, columns].argmax(axis=0)
+
+    def fit(rows: np.ndarray) -> Lid | None:
+        x, y = outline.window.to_image(np.column_stack([columns, rows])).T
+        edge_px = 1.5 * outline.window.scale
+        real = (rows > 0) & (rows < VIEW_HEIGHT_PX - 1) & (y > edge_px) & (y < len(image) - edge_px)
+        if real.sum() < _LEAST_LID_COLUMNS:
+            return None
+        return Lid(*np.polyfit(x[real], y[real], 2).tolist())
+
+    return fit(tops), fit(bottoms)
+
+
+def visible_iris(image: Image, pupil: Ellipse, iris: Ellipse, outline: Outline) -> Mask:
+    """The ring between the ellipses, where the network and the grey levels both call it iris."""
+    mask = np.zeros(image.shape, bool)
+    box = iris.box(image)
+    pixels = image[box]
+    if not pixels.size:
+        return mask
+    top, left = box[0].start, box[1].start
+    ring = iris.moved(-left, -top).fill(np.zeros(pixels.shape, np.uint8), 1)
+    pupil.moved(-left, -top).fill(ring, 0)
+
+    x, y = outline.window.to_view(np.array([left, top], float))
+    step = 1 / outline.window.scale
+    clear = cv2.warpAffine(
+        outline.clear,
+        np.array([[step, 0, x], [0, step, y]]),
+        pixels.shape[::-1],
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    ring &= clear > 0
+
+    # The network sees too coarsely for the smallest glints.
+    share_below = cv2.calcHist([pixels], [0], ring, [256], [0, 256]).ravel().cumsum()
+    low, middle, high = np.searchsorted(share_below, share_below[-1] * np.array([0.16, 0.5, 0.84]))
+    brightest = min(middle + max(_GLINT_SPREADS * (high - low) / 2, 0.6 * middle), 250)
+    glints = cv2.dilate((pixels > brightest).view(np.uint8), np.ones((3, 3), np.uint8))
+    mask[box] = ring > glints
+    return mask
