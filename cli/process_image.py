@@ -63,7 +63,6 @@ def inspect(
         "pupil": ellipse.format(**figures["pupil"]),
         "iris": ellipse.format(**figures["iris"]),
         "estimated gaze": f"{figures['estimated_gaze_deg']:+.0f}°",
-        "sharpness": f"{figures['sharpness']:.1f}",
         **{name.replace("_", " "): f"{value:.1f}" for name, value in figures["quality"].items()},
         "problems": "; ".join(figures["problems"]) or "none",
     }

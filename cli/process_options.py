@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from processing.codes import CodeName
 from processing.errors import InputError, UnusableImageError
 
 if TYPE_CHECKING:
-    from processing.encode import CodeName
-    from processing.match import Method
-    from processing.template import Template
-
+    from processing.method import Method
     from processing.samples import CameraName, Sample
+    from processing.template import Template
 
 _QUADRANTS = {"3", "6", "9", "12"}
 _SESSION_SUFFIXES = {".h5", ".hdf5"}
@@ -44,18 +43,18 @@ MaskQuadrants = Annotated[
     ),
 ]
 Code = Annotated[
-    Literal["default", "paper"],
+    CodeName,
     typer.Option(help="'paper' is the papers' plain code and distance.", rich_help_panel=_PANEL),
 ]
 
 
-def chosen_method(frontalize: Frontalize, mask_quadrants: str, code: "CodeName") -> "Method":
+def chosen_method(frontalize: Frontalize, mask_quadrants: str, code: CodeName) -> "Method":
     hours = set(mask_quadrants.replace(",", " ").split())
     if not hours < _QUADRANTS:
         raise typer.BadParameter(
             "name up to three of 3, 6, 9 and 12, such as 6,12.", param_hint="--mask-quadrants"
         )
-    from processing.match import Method
+    from processing.method import Method
 
     return Method(frontalize, frozenset(map(int, hours)), code)
 
@@ -69,10 +68,9 @@ def naming(image: Path) -> Iterator[None]:
         raise UnusableImageError(f"{image}: {error}") from error
 
 
-def template_of(image: Path, angle_deg: float | None, code: "CodeName") -> "Template":
-    from processing.pipeline import make_template
-
+def template_of(image: Path, angle_deg: float | None, code: CodeName) -> "Template":
     from processing.images import read_image
+    from processing.pipeline import make_template
 
     with naming(image):
         return make_template([read_image(image)], angle_deg=angle_deg, code=code)

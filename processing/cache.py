@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from processing.encode import CodeName
+from processing.codes import CodeName
 from processing.errors import InputError
 from processing.files import replacing
 from processing.pipeline import settings_id

@@ -11,7 +11,7 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from processing.encode import CodeName
+from processing.codes import CodeName
 from processing.errors import InputError
 from processing.extract import Advance, Extraction, extract
 from processing.files import make_private_folder, replacing

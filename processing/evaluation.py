@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from processing import match
 from processing.errors import InputError
 from processing.extract import Advance, Extraction, extract
+from processing.method import DEFAULT_METHOD, Method
 from processing.metrics import Metrics, Trials, measure
 from processing.pairs import Pairs, count_pairs, nominal_angle_deg, numbered
 from processing.samples import Sample
@@ -34,7 +35,7 @@ class Evaluation:
     extraction: Extraction
     angles_deg: list[float | None]  # of each sample
     pairs: Pairs
-    method: match.Method
+    method: Method
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -42,7 +43,7 @@ class Evaluation:
 
     @cached_property
     def threshold(self) -> float:
-        return match.threshold(self.method)
+        return np.float64(match.threshold(self.method))  # or NumPy rounds it to the distances' type
 
     @cached_property
     def genuine(self) -> Choice:
@@ -107,13 +108,13 @@ class Evaluation:
 
 def evaluate(
     samples: Sequence[Sample],
-    method: match.Method | None = None,
+    method: Method = DEFAULT_METHOD,
     *,
     progress: Progress = lambda description, total: nullcontext(),
     announce: Callable[[int], None] = lambda pairs: None,
 ) -> Evaluation:
     """Compare every sample with every frontal one. `announce` hears the number of pairs first."""
-    method, samples = method or match.Method(), list(samples)
+    samples = list(samples)
 
     def plan(angles_deg: list[float | None]) -> int:
         count = _checked_count(samples, angles_deg)

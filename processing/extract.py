@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from processing.cache import cached
-from processing.encode import CodeName
+from processing.codes import CodeName
 from processing.errors import InputError, ProcessingError
 from processing.pipeline import make_template
 from processing.samples import Sample

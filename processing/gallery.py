@@ -9,6 +9,7 @@ import numpy as np
 from processing import match
 from processing.errors import IncomparableError, InputError
 from processing.extract import Extraction
+from processing.method import Method
 from processing.samples import Eye
 from processing.template import Template, Templates
 from processing.template_file import read_templates
@@ -85,9 +86,9 @@ class Gallery:
                 " Enrol the images again into a new gallery."
             )
 
-    def identify(self, probe: Template, method: match.Method | None = None) -> Identification:
+    def identify(self, probe: Template, method: Method | None = None) -> Identification:
         """Raises `IncomparableError` if too little iris shows to tell a stranger from a subject."""
-        method = method or match.Method(code=probe.code)
+        method = method or Method(code=probe.code)
         self.require_settings(probe.code, probe.settings)
         distances = match.search(self.templates, probe, method)
         nearest: dict[tuple[str, Eye], Candidate] = {}

@@ -55,7 +55,7 @@ def _read_levels(path: Path) -> NDArray[np.integer]:
         raise InputError(
             f"{path} is not a PNG, BMP, JPEG, TIFF or PGM image, or is truncated or damaged."
         ) from None
-    except (EOFError, OSError, SyntaxError, TypeError, ValueError, cv2.error) as error:
+    except (EOFError, OSError, SyntaxError, TypeError, UserWarning, ValueError, cv2.error) as error:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from error
     if levels.dtype.kind == "f" or levels.min() < 0 or levels.max() > 0xFFFF:
         raise InputError(f"{path} has pixels of an unusual type. Save it with 8 or 16 bits.")

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from processing import pictures
-from processing.encode import CodeName
+from processing.codes import CodeName
 from processing.files import write_private
 from processing.gaze import estimate_gaze_deg
 from processing.geometry import Image
 from processing.images import write_png
+from processing.normalize import STRIP_COLUMNS
 from processing.pipeline import analyse
 from processing.quality import assess
 
@@ -36,7 +37,6 @@ def write_inspection(
         "lower_lid": found.lower_lid and asdict(found.lower_lid),
         "angle_deg": analysis.angle_deg,
         "estimated_gaze_deg": estimate_gaze_deg(found),
-        "sharpness": quality.sharpness,
         "problems": [str(problem) for problem in quality.problems],
         "quality": asdict(quality.metrics) if quality.metrics else {},
         "code": code,
@@ -45,6 +45,8 @@ def write_inspection(
     write_png(out / "overlay.png", pictures.overlay(image, found))
     write_png(out / "mask.png", found.mask * np.uint8(255))
     write_png(out / "strip.png", pictures.strip_picture(analysis.strip))
-    write_png(out / "code.png", pictures.code_picture(analysis.template))
+    bits = pictures.code_picture(analysis.template)
+    zoom = STRIP_COLUMNS // bits.shape[1]  # so that the code lines up with the strip
+    write_png(out / "code.png", bits.repeat(zoom, axis=0).repeat(zoom, axis=1))
     write_private(out / "inspection.json", json.dumps(figures, indent=2, default=float).encode())
     return figures

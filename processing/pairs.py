@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from processing import match
 from processing.extract import Advance, Extraction
+from processing.method import Method
 from processing.samples import Sample
 from processing.template import Template
 
@@ -60,7 +61,7 @@ class Pairs:
         cls,
         extraction: Extraction,
         angles_deg: list[float | None],
-        method: match.Method,
+        method: Method,
         advance: Advance | None = None,
     ) -> Self:
         samples = [sample for sample, _ in extraction.outcomes]

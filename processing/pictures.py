@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from processing.encode import STRIP_NAMES
 from processing.geometry import Floats, Image
 from processing.normalize import Strip
 from processing.segmentation import Segmentation
@@ -45,10 +44,10 @@ def strip_picture(strip: Strip) -> Picture:
 
 
 def code_picture(template: Template) -> Picture:
-    """The strips from the top in the order of `STRIP_NAMES`: 1 white, 0 black, masked grey."""
-    bits, valid = map(np.vstack, zip(*map(template.strip, STRIP_NAMES), strict=True))
+    """The strips from the top in the order of their names: 1 white, 0 black, masked grey."""
+    code = template.unpacked()
     palette = np.array([_BLACK, _WHITE, _GREY], np.uint8)
-    return palette[np.where(valid, bits, 2)]
+    return palette[np.concatenate(np.where(code.valid, code.bits, 2))]
 
 
 def agreement_picture(agreement: NDArray[np.int8]) -> Picture:

@@ -11,7 +11,7 @@ from processing.spreadsheet import text_cell
 
 def write_scores(evaluation: Evaluation, path: Path) -> None:
     names = [text_cell(sample.name) for sample in evaluation.samples]
-    limit = evaluation.threshold
+    limit = float(evaluation.threshold)
     with replacing(path) as file:
         file.write(b"gallery,probe,distance,match\n")
         for batch in evaluation.pairs.batches(~np.isnan(evaluation.pairs.distances)):

@@ -1,0 +1,76 @@
+"""compare and inspect, and the manual's examples."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from processing.images import read_image, write_png
+from processing.pictures import agreement_picture
+
+MANUAL = Path(__file__).parents[2] / "docs" / "processing.md"
+FRONTAL, TURNED = "eyes/s001/left_+0_1.png", "eyes/s001/left_+30_1.png"
+
+
+@pytest.mark.parametrize(
+    "method", [[], ["--code", "paper", "--frontalize", "none"], ["--mask-quadrants", "6,12"]]
+)
+def test_compare(eyes, run, method):
+    same = json.loads(run("compare", FRONTAL, TURNED, "--json", *method).stdout)
+    other = json.loads(run("compare", FRONTAL, "eyes/s002/left_+0_1.png", "--json", *method).stdout)
+    assert (same["match"], other["match"]) == (True, False)
+    assert same["distance"] < same["threshold"]
+    assert same["frontalizer"] in ("none", "warp")
+
+
+@pytest.mark.parametrize("quadrants", ["5", "3,6,9,12", "six"])
+def test_wrong_quadrants_are_wrong_usage(run, quadrants):
+    run("compare", "a", "b", "--mask-quadrants", quadrants, status=2)
+
+
+@pytest.mark.parametrize("fault", ["blank", "no eye", "truncated", "does not exist"])
+def test_a_bad_image_is_named_and_gives_nothing(eyes, run, fault):
+    bad = eyes / "bad.png"
+    if fault == "blank":
+        write_png(bad, np.full((240, 320), 90, np.uint8))
+    elif fault == "no eye":
+        write_png(bad, np.random.default_rng(0).integers(0, 256, (240, 320), np.uint8))
+    elif fault == "truncated":
+        bad.write_bytes(Path(FRONTAL).read_bytes()[:9000])
+    for command in (["compare", FRONTAL, bad, "--json"], ["inspect", bad, "--out", "look"]):
+        result = run(*command, status=1)
+        assert "bad.png" in result.stderr
+        assert fault in result.stderr.lower()
+        assert not result.stdout
+    assert not Path("look").exists()
+
+
+def test_inspect(eyes, run):
+    assert "Estimated gaze" in run("inspect", TURNED, "--out", "look").stdout
+    figures = json.loads(Path("look/inspection.json").read_text())
+    assert 20 < figures["estimated_gaze_deg"] < 48  # the table's 30 and this eye's kappa
+    assert read_image("look/overlay.png").shape == read_image(TURNED).shape
+    assert read_image("look/strip.png").shape == (64, 512)
+    assert set(np.unique(read_image("look/code.png"))) == {0, 150, 255}
+
+
+def test_agreement_is_white_red_and_grey():
+    white, red, grey = agreement_picture(np.array([[1, -1, 0]], np.int8))[0].tolist()
+    assert white == [255] * 3
+    assert red[0] > 3 * max(red[1:])
+    assert len(set(grey)) == 1
+
+
+def test_the_manuals_examples_run(eyes, run):
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    assert {language for language, _ in blocks} == {"sh", "python"}
+    names = {}
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        else:
+            for line in code.splitlines():
+                run(*shlex.split(line)[1:])
