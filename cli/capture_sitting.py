@@ -15,7 +15,7 @@ from capture.study.findings import examine
 from capture.study.folder import Study, Visit
 from capture.visit import begin_visit, finish_visit, resume_visit
 from cli.capture_output import Output
-from cli.zeroing import ask, confirm, has_operator, zero_with_operator
+from cli.zeroing import confirm, has_operator, zero_with_operator
 from rig.preflight import preflight
 from rig.profile import RigProfile
 from rig.signals import halting_on_signals
@@ -41,7 +41,10 @@ class Terminal:
     def seat(self, eye: Eye) -> None:
         instruction = f"Seat the volunteer with the {eye.upper()} eye on the table's axis."
         if self.offers_choices or not self.station.rig.simulated:
-            ask(f"{instruction} Enter starts the arm, and Ctrl-C stops it.")
+            print(instruction, file=sys.stderr)
+            # Enter alone will not do: one pressed during the last sweep would mislabel this eye.
+            while not confirm("Start the arm? Ctrl-C stops it."):
+                pass
         else:
             print(f"{instruction} (Simulated: going on.)", file=sys.stderr)
 

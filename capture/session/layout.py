@@ -85,8 +85,10 @@ def reading(path: Path) -> Iterator[h5py.File]:
     except PermissionError as error:
         raise CaptureError(f"{path} is private to the account that captured it.") from error
     except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+        is_part = path.parent.suffix == ".parts" and path.stem.isdigit()
+        advice = ", or move it away and resume, which takes its stop again" if is_part else ""
         raise DamagedSessionError(
-            f"{path} is damaged, or is not a session: {error}. Restore it from a backup."
+            f"{path} is damaged, or is not a session: {error}. Restore it from a backup{advice}."
         ) from error
 
 

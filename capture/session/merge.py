@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 
 from capture.session import layout
-from capture.session.reader import Session, find_damage, open_merged
+from capture.session.reader import Session, damaged_takes, find_damage, open_merged
 from processing.files import drafting
 
 
@@ -53,7 +53,7 @@ def check_merged(path: Path, expected: Session) -> None:
     if problems:
         raise layout.DamagedSessionError(
             f"The merged session does not verify, so {layout.parts_folder(expected.path)} is "
-            f"kept. {' '.join(problems)}"
+            f"kept. {' '.join(damaged_takes(expected) or problems)}"
         )
 
 

@@ -86,20 +86,20 @@ class Session:
 def open_session(path: Path) -> Session:
     """Read a session's records. `path` is its file or, while unfinished, its folder of parts."""
     path = _session_path(path)
-    if _is_merged(path):
-        return open_merged(path)
+    unfinished = None if _is_merged(path) else _open_parts(path)
+    # If it was finished meanwhile, some parts may have gone before they were listed.
+    return unfinished if unfinished and not path.exists() else open_merged(path)
+
+
+def _open_parts(path: Path) -> Session:
     with layout.reading(layout.header_part(path)) as file:
         header = layout.read_record(file, Header)
     takes: list[Take] = []
     log: list[LogEntry] = []
     for part in sorted(layout.parts_folder(path).glob("[0-9][0-9][0-9][0-9].h5")):
-        try:
-            with layout.reading(part) as file:
-                takes += _read_records(file, "takes", Take)
-                log += _read_records(file, "log", LogEntry)
-        except layout.DamagedSessionError as error:
-            error.add_note("Or move that file away and resume: its stop is then taken again.")
-            raise
+        with layout.reading(part) as file:
+            takes += _read_records(file, "takes", Take)
+            log += _read_records(file, "log", LogEntry)
     return Session(path, header, tuple(takes), tuple(log))
 
 
@@ -133,7 +133,7 @@ def verify_session(path: Path) -> list[str]:
         return [str(error)]
 
 
-def find_damage(session: Session) -> list[str]:
+def damaged_takes(session: Session) -> list[str]:
     problems = []
     for take in session.all_takes:
         try:
@@ -141,6 +141,11 @@ def find_damage(session: Session) -> list[str]:
                 _check_take(file, take)
         except CaptureError as error:
             problems.append(str(error))
+    return problems
+
+
+def find_damage(session: Session) -> list[str]:
+    problems = damaged_takes(session)
     if session.finished:
         with layout.reading(session.path) as file:
             _check_tree(file, session)

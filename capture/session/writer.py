@@ -18,7 +18,7 @@ from capture.errors import CaptureError
 from capture.plan import Eye
 from capture.session import layout
 from capture.session.merge import check_merged, merge
-from capture.session.reader import Session, open_session
+from capture.session.reader import Session, damaged_takes, open_session
 from capture.session.records import BurstRecord, FrameRecord, Header, LogEntry, LogKind, Take
 from capture.shot import Burst, Shot
 from processing.files import make_private_folder, write_private
@@ -69,6 +69,8 @@ class SessionWriter:
             session = open_session(path)
             if not layout.parts_folder(path).exists():
                 raise CaptureError(f"{path} is finished, so there is nothing to resume.")
+            if problems := damaged_takes(session):  # now, while the volunteer is still here
+                raise layout.DamagedSessionError("\n".join(problems))
             for draft in list(path.parent.iterdir()):
                 if draft.name.startswith(f".{path.name}."):  # a merge that was killed
                     draft.unlink()

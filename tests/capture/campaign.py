@@ -73,7 +73,7 @@ class Run:
         self._reported = {}  # stop: its frames' checksums when first seen
 
     def go(self, faults=None):
-        """`faults` lists (fault, in the merge?), one for each sitting; by default they are drawn."""
+        """`faults` lists (fault, in the merge?), one for each sitting, or they are drawn."""
         draw = self._random
         if faults is None:
             faults = [(draw.choice(list(FAULTS)), False) for _ in range(draw.randint(1, 2))]

@@ -105,11 +105,11 @@ class Terminal:
             return "y"
         if "mark:" in prompt:
             self.bench.put_arm_on_mark()
-            return "zero"
-        if "Enter starts" in prompt:
+            return "zero\n"  # and a stray Enter, which must not pass for the next answer
+        if "Start the arm?" in prompt:
             for camera in self.bench.cameras.values():
                 camera.scene[HEIGHT // 2, WIDTH // 2] = EYE_MARKS[
-                    "left" if "LEFT" in prompt else "right"
+                    "left" if self.stderr.rfind("LEFT") > self.stderr.rfind("RIGHT") else "right"
                 ]
-            return ""
+            return "y"
         return None

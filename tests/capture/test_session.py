@@ -183,6 +183,8 @@ def test_parts_that_do_not_verify_are_kept_and_can_be_taken_again(writer, path):
         writer.finish()
     assert not path.exists()
     writer.close()
+    with pytest.raises(DamagedSessionError, match=r"0001\.h5 is damaged.*move it away"):
+        SessionWriter.resume(path)
     part.unlink()
     assert "0001.h5 is missing" in verify_session(path)[0]
     with SessionWriter.resume(path) as resumed:
