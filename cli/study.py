@@ -99,6 +99,60 @@ def withdraw(
     print(*(f"  {line}" for line in done.left_to_do), sep="\n")
 
 
+@app.command()
+@reporting_failures()
+def simulate(
+    folder: Folder,
+    subjects: Annotated[int, typer.Option(min=1, max=100_000, help="How many: s001 onward.")],
+    frames: Annotated[int, typer.Option(min=1, max=100, help="At each stop.")] = 10,
+    seed: Annotated[int, typer.Option(min=0, help="Changes the visits, not the eyes.")] = 0,
+    eye: Annotated[str, typer.Option(metavar="left|right|both")] = "both",
+    angles: Annotated[
+        str | None, typer.Option(metavar="A,B", help="In degrees. Default: -50 to 50 in tens.")
+    ] = None,
+    cameras: Annotated[str, typer.Option(metavar="moving|fixed|both")] = "both",
+    visits: Annotated[int, typer.Option(min=1, max=999, help="For each subject.")] = 1,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Draw the eyes from the more varied population.")
+    ] = False,
+    rig: Annotated[
+        Path | None, typer.Option(metavar="PROFILE.toml", help="Simulate this rig.")
+    ] = None,
+) -> None:
+    """Fill a study with sessions of simulated subjects. Run again, it adds visits."""
+    changes: dict[str, object] = {
+        "frames": frames,
+        "eyes": _choose(eye, ("left", "right"), "--eye"),
+        "cameras": _choose(cameras, ("fixed", "moving"), "--cameras"),
+    }
+    if angles is not None:
+        try:
+            changes["angles_deg"] = [
+                float(a.strip("° ").replace("−", "-")) for a in angles.split(",")
+            ]
+        except ValueError:
+            raise typer.BadParameter("write them as -30,0,30.", param_hint="--angles") from None
+
+    from capture.plan import Plan
+    from capture.study.folder import Study
+    from capture.study.simulate import Simulation
+    from rig.profile import choose_profile
+
+    plan, profile = Plan().changed(**changes), choose_profile(rig, simulate=True)
+    study = Study.for_capture(folder, simulated=True)
+    Simulation(study, plan, profile, "wide" if wide else "default", seed).run(
+        subjects, visits, progress
+    )
+    print(f"Simulated {subjects * visits} sessions of {len(plan.stops)} stops in {study.folder}")
+
+
+def _choose(typed: str, both: tuple[str, str], option: str) -> tuple[str, ...]:
+    words = {word.strip() for word in typed.lower().split(",")}
+    if not words <= {*both, "both"}:
+        raise typer.BadParameter(f"write {', '.join(both)} or both.", param_hint=option)
+    return tuple(each for each in both if words & {each, "both"})
+
+
 def _fail_on(problems: list[str], heading: str) -> None:
     if problems:
         sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""What to know of a visit while the volunteer is still there: is it good, and whose eyes are they?"""
+"""What to know before the volunteer leaves: is the visit good, and whose eyes are these?"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +12,8 @@ from capture.study.folder import Study, Visit
 from capture.study.samples import Source, begun
 from processing.errors import IncomparableError
 from processing.extract import extract
-from processing.match import Method, compare, distances, threshold
+from processing.match import compare, distances, threshold
+from processing.method import Method
 from processing.samples import Sample
 from processing.template import Template, Templates
 

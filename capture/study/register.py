@@ -27,6 +27,9 @@ class SubjectStatus:
 
 
 def record_finished(study: Study, visit: Visit) -> None:
+    """Safe to repeat after a crash."""
+    if visit.name in finished_sessions(study.ledger.entries(visit.name)):
+        return
     study.ledger.add(
         "session",
         subject=visit.subject,

@@ -1,0 +1,67 @@
+"""rig-gui: the operator's console."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture.errors import CaptureError
+from cli.failure import reporting_failures
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+_INSTALL_ADVICE = (
+    "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 "
+    "libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
+)
+
+
+@app.command()
+@reporting_failures()
+def gui(
+    study: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The study's folder. The default is printed.")
+    ] = None,
+    rig: Annotated[
+        Path | None, typer.Option(metavar="PROFILE.toml", help="The rig profile; see rig-check.")
+    ] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Use the simulated rig.")] = False,
+    plan: Annotated[
+        str, typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file.")
+    ] = "default",
+) -> None:
+    """Open the operator's console."""
+    from capture.plan import load_plan
+    from capture.study.folder import Study
+    from rig.profile import choose_profile
+
+    profile, sweep_plan = choose_profile(rig, simulate=simulate), load_plan(plan)
+    _require_display()
+    try:
+        from gui.app import run_console
+    except ImportError as error:
+        raise CaptureError(f"The console cannot start: {error}. {_INSTALL_ADVICE}") from error
+    from capture.connect import make_station
+
+    opened = Study.for_capture(study, simulated=simulate)
+    print(f"{opened.kind.capitalize()} study {opened.folder}", flush=True)
+    if run_console(make_station(profile, simulate=simulate, preview=True), opened, sweep_plan):
+        raise KeyboardInterrupt
+
+
+def _require_display() -> None:
+    """Qt would abort the process instead of raising."""
+    if sys.platform != "linux" or {"QT_QPA_PLATFORM", "WAYLAND_DISPLAY"} & os.environ.keys():
+        return
+    if not os.environ.get("DISPLAY"):
+        raise CaptureError(
+            "There is no display to open a window on. At a terminal, use rig-capture."
+        )
+    import ctypes
+
+    try:
+        ctypes.CDLL("libxcb-cursor.so.0")  # the one that desktops commonly lack
+    except OSError as error:
+        raise CaptureError(f"The console cannot start: {error}. {_INSTALL_ADVICE}") from error

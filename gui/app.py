@@ -1,0 +1,47 @@
+"""Starting the console."""
+
+import gc
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from capture.plan import Plan
+from capture.station import Station
+from capture.study.folder import Study
+from gui.theme import apply_theme
+from gui.window import Window
+from rig.signals import halting_on_signals
+
+
+def open_console(app: QApplication, station: Station, study: Study, plan: Plan) -> Window:
+    # The window's thread, and so Stop, waits this long for the interpreter at every call.
+    sys.setswitchinterval(0.0005)
+    apply_theme(app)
+    window = Window(station, study, plan)
+    window.resize(app.primaryScreen().availableSize())
+    window.showMaximized()
+    gc.freeze()  # walking the libraries' objects would stall every full collection
+    return window
+
+
+def run_console(station: Station, study: Study, plan: Plan) -> bool:
+    """Returns when the window is closed: true if a signal closed it."""
+    app = QApplication(["irisrig"])
+    window = open_console(app, station, study, plan)
+    signals: list[bool] = []
+
+    def interrupt() -> None:
+        window.control.stop()
+        signals.append(True)
+        QTimer.singleShot(0, app.quit)
+
+    def fail_safely(*error: object) -> None:
+        window.control.stop()
+        report(*error)  # type: ignore[arg-type]
+
+    report, sys.excepthook = sys.excepthook, fail_safely
+    with halting_on_signals(station.rig.arm, interrupt):
+        app.exec()
+        window.close()
+    return bool(signals)

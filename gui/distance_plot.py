@@ -1,0 +1,58 @@
+"""Each angle's distance to the same eye's frontal view."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from capture.plan import EYES
+from capture.study.findings import Findings
+from gui import theme
+from gui.theme import Label, column, still_plot
+
+_LOOKS = {"left": (theme.ACCENT, "o"), "right": (theme.GOOD, "s")}
+
+
+class DistancePlot(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._findings: Findings | None = None
+        self._caption = Label("", "small", "muted", wrap=True)
+        self._plot = plot = still_plot()
+        plot.setMinimumHeight(120)
+        plot.setYRange(0, 0.55, padding=0)
+        plot.getAxis("left").setTickSpacing(0.2, 0.1)
+        plot.getAxis("left").setStyle(maxTextLevel=0)
+        plot.getAxis("bottom").setTicks([[(a, f"{a}°") for a in range(-75, 76, 25)]])
+        plot.addLegend(offset=(30, -2), colCount=2, verSpacing=-8, labelTextSize="8pt")
+        self._curves = {
+            eye: plot.plot(
+                pen=colour,
+                symbol=symbol,
+                symbolSize=6,
+                symbolPen=None,
+                symbolBrush=colour,
+                name=eye,
+                antialias=True,
+                connect="finite",
+            )
+            for eye, (colour, symbol) in _LOOKS.items()
+        }
+        pen = pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine)
+        self._threshold = plot.addLine(y=0, pen=pen)
+        self.setLayout(column((plot, 1), self._caption, spacing=3))
+
+    def show_findings(self, findings: Findings | None) -> None:
+        self.setVisible(findings is not None)
+        if findings is None or findings is self._findings:
+            return
+        self._findings = findings
+        for eye in EYES:
+            by_angle = findings.distances.get(eye, {})
+            angles_deg = sorted(angle for angle in by_angle if by_angle[angle] is not None)
+            self._curves[eye].setData(angles_deg, np.array([by_angle[a] for a in angles_deg]))
+        self._threshold.setValue(findings.threshold)
+        self._caption.setText(
+            "Distance to frontal; a match lies below the line. "
+            f"Frontalizer: {findings.frontalizer}."
+        )

@@ -1,0 +1,88 @@
+"""Blocking work, kept off the window's thread."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from capture.errors import CaptureError
+from processing.errors import ProcessingError
+from rig.errors import CancelledError, RigError
+
+T = TypeVar("T")
+
+_EXPECTED = (CancelledError, CaptureError, OSError, ProcessingError, RigError)
+
+
+class Worker(QObject):
+    """Runs jobs in order on one thread, and answers on the window's."""
+
+    _posted = Signal(object)
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.closed = False
+        self._thread = ThreadPoolExecutor(1, name)
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def run(
+        self,
+        job: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        def work() -> None:
+            try:
+                result = job()
+            except Exception as error:
+                if not isinstance(error, _EXPECTED):
+                    logging.getLogger(__name__).exception("A job of the console failed")
+                self.post(lambda error=error: failed(error))  # type: ignore[misc]
+            else:
+                self.post(lambda: done(result))
+
+        self._thread.submit(work)
+
+    def post(self, call: Callable[[], object]) -> None:
+        """From any thread: have the window's thread make this call."""
+        self._posted.emit(call)
+
+    def close(self) -> None:
+        """Wait for the running job. No answer is delivered after this."""
+        self.closed = True
+        self._thread.shutdown(cancel_futures=True)
+
+    def _deliver(self, call: Callable[[], object]) -> None:
+        if not self.closed:
+            call()
+
+
+def explain(error: Exception) -> str:
+    cause = str(error) if isinstance(error, _EXPECTED) else f"Unexpected error: {error!r}"
+    return "\n".join([cause, *getattr(error, "__notes__", ())])
+
+
+class Latest:
+    """For a view that shows one thing: a newer request makes the older ones pointless."""
+
+    def __init__(self, worker: Worker, failed: Callable[[Exception], object]) -> None:
+        self.worker = worker
+        self._failed = failed
+        self._requests = 0
+
+    def run(self, job: Callable[[], T], done: Callable[[T], object]) -> None:
+        self._requests += 1
+        mine = self._requests
+
+        def unless_replaced() -> T:
+            if mine != self._requests:
+                raise CancelledError
+            return job()
+
+        self.worker.run(
+            unless_replaced,
+            lambda result: mine == self._requests and done(result),
+            lambda error: mine == self._requests and self._failed(error),
+        )

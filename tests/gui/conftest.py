@@ -1,0 +1,33 @@
+import pytest
+
+from capture.connect import make_station
+from capture.study.folder import Study
+from tests.study.sittings import PLAN, SMALL_RIG
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study.for_capture(tmp_path / "study", simulated=True)
+
+
+@pytest.fixture
+def open_console(request, study):
+    pytest.importorskip("PySide6.QtWidgets", reason="needs Qt's libraries", exc_type=ImportError)
+    from gui.theme import apply_theme
+    from gui.window import Window
+    from tests.gui.operator import Operator
+
+    qtbot = request.getfixturevalue("qtbot")
+    apply_theme(request.getfixturevalue("qapp"))
+
+    def open_console(*, plan=PLAN, fast=True, station=None, study=study):
+        profile = SMALL_RIG.with_cameras(frame_rate_hz=10)
+        station = station or make_station(profile, simulate=True, fast=fast, preview=True)
+        window = Window(station, study, plan)
+        qtbot.addWidget(window)
+        window.resize(1366, 700)
+        with qtbot.waitActive(window):
+            window.show()
+        return Operator(window)
+
+    return open_console

@@ -1,0 +1,107 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capture.errors import CaptureError
+from capture.study.corrections import read_corrections
+from capture.study.folder import Study
+from capture.study.subjects import subject_id
+from processing.geometry import Ellipse
+
+
+def test_case_and_spaces_do_not_make_another_person():
+    assert subject_id(" S042\n") == subject_id("s042") == "s042"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["", "..", "../x", "a/b", "a\\b", "c:", "NUL", "com1", "-x", "a b", "\u212a1", "x" * 33],
+)
+def test_unsafe_ids_are_refused(typed):
+    with pytest.raises(CaptureError):
+        subject_id(typed)
+
+
+@given(st.text(max_size=6) | st.text("sS0./\\-_ ", max_size=6))
+def test_no_id_leaves_the_study(typed):
+    study = Study(Path("study").resolve(), simulated=True)
+    try:
+        folder = study.subject_folder(typed)
+    except CaptureError:
+        return
+    assert folder.resolve().parent == study.folder / "subjects"
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_a_study_refuses_the_other_kind(tmp_path, simulated):
+    Study.for_capture(tmp_path, simulated=simulated)
+    with pytest.raises(CaptureError, match="takes no"):
+        Study.for_capture(tmp_path, simulated=not simulated)
+
+
+def test_each_kind_has_its_own_default_folder():
+    real, simulated = (Study.for_capture(None, simulated=kind) for kind in (False, True))
+    assert real.folder != simulated.folder
+
+
+def test_a_real_visit_needs_consent(tmp_path):
+    study = Study.for_capture(tmp_path / "study", simulated=False)
+    with pytest.raises(CaptureError, match="No consent"):
+        study.new_visit("s042")
+    with pytest.raises(CaptureError, match="reference"):
+        study.record_consent("s042", "  ")
+    assert study.subjects() == []
+    study.record_consent("S042", "form 17")
+    assert study.new_visit("s042").name == "s042-v001"
+    assert "form 17" not in study.ledger.path.read_text()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_everything_is_private(original):
+    assert not [
+        p for p in (original.folder, *original.folder.rglob("*")) if p.stat().st_mode & 0o77
+    ]
+
+
+def test_visits_claimed_at_once_are_distinct(tmp_path):
+    study = Study.for_capture(tmp_path, simulated=True)
+    with ThreadPoolExecutor(4) as pool:
+        visits = list(pool.map(study.new_visit, ["s1"] * 12))
+    assert sorted(visit.number for visit in visits) == list(range(1, 13))
+
+
+def test_the_name_of_a_session_that_was_moved_away_stays_taken(study):
+    study.visits("s001")[0].file.unlink()
+    assert study.new_visit("s001").number == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "named"), [('{"version": 2}', "newer"), ("{", "damaged"), ("[]", "damaged")]
+)
+def test_a_bad_marker_is_named(tmp_path, content, named):
+    (tmp_path / "study.json").write_text(content)
+    with pytest.raises(CaptureError, match=named):
+        Study.open(tmp_path)
+
+
+def test_a_torn_ledger_line_costs_no_other_entry(study):
+    before = study.ledger.entries()
+    with study.ledger.path.open("ab") as file:
+        file.write(b'{"version": 1, "eve')
+    assert study.ledger.entries() == before
+    study.record_consent("s9", "form")
+    assert [entry["event"] for entry in study.ledger.entries()[len(before) :]] == ["consent"]
+
+
+def test_a_study_of_format_1_still_opens(tmp_path):
+    study = Study.open(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "study"))
+    assert not study.simulated
+    assert study.consent("s042").form == "C-17"
+    assert [product.kind for product in study.ledger.products_with("s042")] == ["export"]
+    corrections = read_corrections(study.subject_folder("s042") / "s042-v001.h5")
+    assert corrections["2/moving/0"].pupil == Ellipse(640, 512, 30, 32, 0)
