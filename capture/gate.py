@@ -95,5 +95,5 @@ def _reason(camera: CameraRole, verdicts: Sequence[Verdict]) -> str:
     if len(verdicts) - len(failed) >= MIN_GOOD_FRACTION * len(verdicts):
         return ""
     problems = Counter(problem for verdict in failed for problem in verdict.problems)
-    named = ", ".join(problem for problem, _ in problems.most_common())
-    return f"{camera} camera: {named} ({len(failed)} of {len(verdicts)} frames)"
+    named = (f"{problem} ({n} of {len(verdicts)} frames)" for problem, n in problems.most_common())
+    return f"{camera} camera: {', '.join(named)}"

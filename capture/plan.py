@@ -33,14 +33,14 @@ class Stop:
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    eyes: tuple[Eye, ...] = Field(EYES, min_length=1)
+    eyes: tuple[Eye, ...] = Field(default=EYES, min_length=1)
     angles_deg: tuple[_Angle, ...] = Field(
-        tuple(map(float, range(-50, 51, 10))), min_length=1, max_length=181
+        default=tuple(map(float, range(-50, 51, 10))), min_length=1, max_length=181
     )
-    cameras: tuple[CameraRole, ...] = Field(CAMERA_ROLES, min_length=1)
-    frames: int = Field(10, ge=1, le=100)
-    settle_s: float = Field(0.5, ge=0, le=30)
-    retakes: int = Field(2, ge=0, le=10)
+    cameras: tuple[CameraRole, ...] = Field(default=CAMERA_ROLES, min_length=1)
+    frames: int = Field(default=10, ge=1, le=100)
+    settle_s: float = Field(default=0.5, ge=0, le=30)
+    retakes: int = Field(default=2, ge=0, le=10)
 
     @field_validator("eyes", "angles_deg", "cameras")
     @classmethod

@@ -57,7 +57,7 @@ def link_name(stop: Stop) -> str:
 
 
 def sha256(content: bytes | NDArray[np.uint8]) -> str:
-    return hashlib.sha256(memoryview(content)).hexdigest()
+    return hashlib.sha256(content if isinstance(content, bytes) else content.data).hexdigest()
 
 
 def new_file(stream: IO[bytes]) -> h5py.File:
