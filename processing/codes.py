@@ -1,6 +1,7 @@
 """The kinds of iris code, and everything that makes and compares each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Literal
 
 CodeName = Literal["default", "paper"]
@@ -20,12 +21,26 @@ class CodeSettings:
     typical_shared_bits: int  # pairs that share fewer are drawn toward 0.5
     threshold: float
     impostor_sd: float
+    kept_strips: tuple[str, ...] = ()  # empty: all of them
+    resized: Literal["strip", "code"] | None = None  # what is squeezed into a square picture
 
     @property
-    def strip_names(self) -> tuple[str, ...]:
+    def filter_names(self) -> tuple[str, ...]:
         """Real parts from fine to coarse, then imaginary parts."""
         scales = range(1, len(self.wavelengths) + 1)
         return tuple(f"{scale}{phase}" for phase in "RI" for scale in scales)
+
+    @property
+    def strip_names(self) -> tuple[str, ...]:
+        if self.resized == "code":  # its filters' strips no longer fall on whole rows
+            return ("A", "B", "C", "D")
+        return self.kept_strips or self.filter_names
+
+    @property
+    def bit_recipe(self) -> str:
+        """The settings that decide the bits, without those that only judge them."""
+        filters = (self.wavelengths, self.bandwidth, self.radial_sigma_rows, self.outermost_row)
+        return repr((*filters, self.strip_names, self.rows, self.columns, self.resized))
 
     @property
     def strips_per_word(self) -> int:
@@ -66,4 +81,16 @@ CODES: dict[CodeName, CodeSettings] = {
         threshold=0.39,
         impostor_sd=0.012,
     ),
+}
+
+# The paper's code in the shapes that its three Pix2Pix approaches compare.
+_PAPER = CODES["paper"]
+_NARROW = replace(_PAPER, columns=256, least_shared_bits=_PAPER.least_shared_bits // 2)
+_SQUARE = replace(_NARROW, least_shared_bits=_PAPER.least_shared_bits // 3)
+BLOCKS = {"".join(strips): strips for strips in combinations(_PAPER.filter_names, 4)}
+CODES |= {
+    "paper-strips": replace(_PAPER, resized="strip"),
+    "paper-codes": replace(_SQUARE, resized="code"),
+    "paper-256": _NARROW,
+    **{f"paper-{name}": replace(_SQUARE, kept_strips=strips) for name, strips in BLOCKS.items()},
 }

@@ -1,7 +1,7 @@
 """From a strip to the signs of its Gabor responses."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from processing.codes import CodeSettings
 from processing.geometry import Floats, Mask
 from processing.normalize import STRIP_COLUMNS, STRIP_ROWS, Strip
+
+SQUARE = (256, 256)  # the picture that the paper's network takes
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,13 @@ class IrisCode:
 @dataclass(frozen=True)
 class Responses:
     values: Floats  # strips x rows x columns
-    visible: Mask  # rows x columns
+    visible: Mask  # the same shape
 
     def code(self, settings: CodeSettings) -> IrisCode:
         # A weak response changes sign from one capture to the next.
         strength = np.abs(self.values)
         total = (strength * self.visible).sum(axis=(1, 2), keepdims=True)
-        floor = settings.fragile_below * total / max(np.count_nonzero(self.visible), 1)
+        floor = settings.fragile_below * total / max(np.count_nonzero(self.visible[0]), 1)
         return IrisCode(self.values > 0, self.visible & (strength >= floor))
 
 
@@ -38,15 +40,36 @@ def encode(strip: Strip, settings: CodeSettings) -> IrisCode:
 
 
 def respond(strip: Strip, settings: CodeSettings) -> Responses:
+    if settings.resized == "strip":
+        strip = Strip(from_square(cv2.resize(strip.pixels, SQUARE)), strip.mask)
+    if settings.resized == "code":
+        whole = filtered(strip, replace(settings, resized=None, columns=STRIP_COLUMNS))
+        return Responses(_squeezed(whole.values > 0) - 0.5, _squeezed(whole.visible) > 0.999)
+    return filtered(strip, settings)
+
+
+def from_square(picture: Floats) -> NDArray[np.float32]:
+    return np.asarray(cv2.resize(picture, (STRIP_COLUMNS, STRIP_ROWS)), np.float32)
+
+
+def filtered(strip: Strip, settings: CodeSettings) -> Responses:
     rows, smoothing, passbands = _filters(settings)
-    spectrum = np.fft.rfft(smoothing @ _texture(strip))[:, : settings.columns // 2]
+    spectrum = np.fft.rfft(smoothing @ texture(strip))[:, : settings.columns // 2]
     # With no negative frequencies, the result holds the even and the odd filter's responses.
     analytic = np.fft.ifft(spectrum * passbands[:, None], settings.columns)
     visible = strip.mask[rows, :: STRIP_COLUMNS // settings.columns]
-    return Responses(np.concatenate([analytic.real, analytic.imag]), visible)
+    values = np.concatenate([analytic.real, analytic.imag])
+    if settings.kept_strips:
+        values = values[[settings.filter_names.index(name) for name in settings.kept_strips]]
+    return Responses(values, np.broadcast_to(visible, values.shape))
 
 
-def _texture(strip: Strip) -> Floats:
+def _squeezed(strips: Mask) -> Floats:
+    stacked = strips.reshape(-1, STRIP_COLUMNS).astype(np.float32)
+    return np.asarray(cv2.resize(stacked, SQUARE), np.float32).reshape(-1, STRIP_ROWS, SQUARE[1])
+
+
+def texture(strip: Strip) -> Floats:
     """Contrast against the surroundings; zero where hidden, so a lid's edge makes no bits."""
     brightness, seen = np.log(strip.pixels + 20), strip.mask.astype(np.float32)
     surroundings = _blurred(brightness * seen) / (_blurred(seen) + 1e-4)

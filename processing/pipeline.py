@@ -13,10 +13,13 @@ from processing.errors import UnusableImageError
 from processing.gaze import estimate_gaze_deg
 from processing.geometry import Boundaries, Image
 from processing.hamming import rigid_scores
-from processing.normalize import Strip, unwrap
+from processing.normalize import Strip
+from processing.pix2pix.frontalizer import Frontalizer
+from processing.samples import Eye
 from processing.segmentation import Segmentation, segment
 from processing.segmentation.networks import WEIGHTS
 from processing.template import Template, Templates, pack
+from processing.view import View
 
 # Raise this with any change to the code that alters templates, so that stored ones are refused.
 _REVISION = 1
@@ -28,7 +31,7 @@ class Analysis:
     """Every step's result for one image."""
 
     segmentation: Segmentation
-    strip: Strip
+    strip: Strip  # as unwrapped, before any frontalizer
     responses: Responses
     template: Template
 
@@ -42,17 +45,30 @@ def analyse(
     *,
     angle_deg: float | None = None,
     known: Boundaries | Segmentation | None = None,
+    eye: Eye | None = None,
     code: CodeName = "default",
+    frontalizer: Frontalizer | None = None,
 ) -> Analysis:
-    """Segment, unwrap and encode. Without `angle_deg`, the gaze angle is estimated."""
-    settings = CODES[code]
+    """Segment, unwrap, frontalize and encode. Without `angle_deg`, it is estimated.
+
+    `code` and `frontalizer` are a `Method`'s `code` and `pix2pix`.
+    """
     segmentation = segment(image, known)
-    strip = unwrap(image, segmentation)
-    responses = respond(strip, settings)
     if angle_deg is None:
         angle_deg = estimate_gaze_deg(segmentation)
-    template = Template(code, settings_id(code), angle_deg, pack(responses.code(settings)))
-    return Analysis(segmentation, strip, responses, template)
+    view = View.of(image, segmentation, angle_deg, eye)
+    return Analysis(segmentation, view.strip, *encode_view(view, code, frontalizer))
+
+
+def encode_view(
+    view: View, code: CodeName, frontalizer: Frontalizer | None = None
+) -> tuple[Responses, Template]:
+    settings = CODES[code]
+    responses = (
+        frontalizer.respond(view, settings) if frontalizer else respond(view.strip, settings)
+    )
+    words = pack(responses.code(settings))
+    return responses, Template(code, settings_id(code), view.angle_deg, words, view.eye)
 
 
 def make_template(
@@ -60,13 +76,18 @@ def make_template(
     *,
     angle_deg: float | None = None,
     known: Sequence[Boundaries | Segmentation | None] | None = None,
+    eye: Eye | None = None,
     code: CodeName = "default",
+    frontalizer: Frontalizer | None = None,
 ) -> Template:
     """One template from a burst. Unusable frames are left out, unless all of them are."""
     analyses, refusal = [], UnusableImageError("there are no frames")
+    each = functools.partial(
+        analyse, angle_deg=angle_deg, eye=eye, code=code, frontalizer=frontalizer
+    )
     for image, boundaries in zip(images, known or [None] * len(images), strict=True):
         try:
-            analyses.append(analyse(image, angle_deg=angle_deg, known=boundaries, code=code))
+            analyses.append(each(image, known=boundaries))
         except UnusableImageError as error:
             refusal = error
     if not analyses:
@@ -89,10 +110,10 @@ def fuse(analyses: Sequence[Analysis]) -> Template:
     values = np.stack([np.roll(analyses[i].responses.values, leader.shift[i], -1) for i in kept])
     visible = np.stack([np.roll(analyses[i].responses.visible, leader.shift[i], -1) for i in kept])
     views = visible.sum(axis=0)
-    mean = (values * visible[:, None]).sum(axis=0) / np.maximum(views, 1)
+    mean = (values * visible).sum(axis=0) / np.maximum(views, 1)
     fused = Responses(mean, 2 * views >= len(kept)).code(settings)
     if settings.fragile_below:
-        agreeing = (((values > 0) == fused.bits) & visible[:, None]).sum(axis=0)
+        agreeing = (((values > 0) == fused.bits) & visible).sum(axis=0)
         fused = IrisCode(fused.bits, fused.valid & (agreeing >= _STABLE_SHARE * views))
     return replace(
         frames[0], angle_deg=float(np.median(frames.angles_deg[kept])), words=pack(fused)

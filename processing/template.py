@@ -7,10 +7,11 @@ from typing import Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from processing.codes import CODES, CodeName
+from processing.codes import CODES, CodeName, CodeSettings
 from processing.encode import IrisCode
 from processing.errors import IncomparableError
 from processing.geometry import Mask
+from processing.samples import Eye
 
 Words = NDArray[np.uint64]
 
@@ -41,13 +42,18 @@ class Template:
     settings: str  # identifies everything that made it: see `processing.pipeline.settings_id`
     angle_deg: float
     words: Words
+    eye: Eye | None = None  # None: not known
+
+    @property
+    def code_settings(self) -> CodeSettings:
+        return CODES[self.code]
 
     def unpacked(self) -> IrisCode:
-        return unpack(self.words, CODES[self.code].rows)
+        return unpack(self.words, self.code_settings.rows)
 
     def strip(self, name: str) -> tuple[NDArray[np.bool_], Mask]:
         """The bits of one named strip, and where they are valid."""
-        code, index = self.unpacked(), CODES[self.code].strip_names.index(name)
+        code, index = self.unpacked(), self.code_settings.strip_names.index(name)
         return code.bits[index], code.valid[index]
 
 
@@ -57,6 +63,11 @@ class Templates:
     settings: str
     angles_deg: NDArray[np.floating]
     words: Words
+    eyes: NDArray[np.str_] | None = None  # "left", "right" or ""; None if none is known
+
+    @property
+    def code_settings(self) -> CodeSettings:
+        return CODES[self.code]
 
     @classmethod
     def of(cls, templates: Sequence[Template]) -> Self:
@@ -64,7 +75,9 @@ class Templates:
         for other in templates:
             require_same_settings(first.settings, other.settings)
         angles_deg = np.array([template.angle_deg for template in templates], float)
-        return cls(first.code, first.settings, angles_deg, np.stack([t.words for t in templates]))
+        words = np.stack([template.words for template in templates])
+        eyes = np.array([template.eye or "" for template in templates])
+        return cls(first.code, first.settings, angles_deg, words, eyes)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -76,8 +89,10 @@ class Templates:
     def __getitem__(self, index: int | slice | NDArray[np.integer] | Mask) -> Template | Self:
         if isinstance(index, int | np.integer):
             angle_deg = float(self.angles_deg[index])
-            return Template(self.code, self.settings, angle_deg, self.words[index])
-        return replace(self, angles_deg=self.angles_deg[index], words=self.words[index])
+            eye = None if self.eyes is None else self.eyes[index].item() or None
+            return Template(self.code, self.settings, angle_deg, self.words[index], eye)
+        eyes = None if self.eyes is None else self.eyes[index]
+        return replace(self, angles_deg=self.angles_deg[index], words=self.words[index], eyes=eyes)
 
 
 def require_same_settings(one: str, other: str) -> None:

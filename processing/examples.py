@@ -1,0 +1,101 @@
+"""A data set as unwrapped strips, small enough to keep in memory, for training and experiments."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from processing.errors import InputError, ProcessingError
+from processing.gaze import estimate_gaze_deg
+from processing.geometry import Floats, Image
+from processing.normalize import Strip
+from processing.pairs import ESTIMATED_FRONTAL_DEG
+from processing.samples import Eye, Sample
+from processing.segmentation import segment
+from processing.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One frame, in 36 kB."""
+
+    name: str
+    subject: str
+    eye: Eye
+    session: str | None
+    angle_deg: float  # exactly 0 for a frontal one
+    given_boundaries: bool
+    pixels: Image
+    packed_mask: NDArray[np.uint8]
+    shape: Floats
+
+    @property
+    def view(self) -> View:
+        mask = np.unpackbits(self.packed_mask, axis=1).view(bool)
+        return View(
+            Strip(self.pixels.astype(np.float32), mask), self.angle_deg, self.eye, self.shape
+        )
+
+
+class Pair(NamedTuple):
+    """One eye, off-angle and from the front."""
+
+    probe: Example
+    frontal: Example
+
+
+def example_of(sample: Sample) -> Example | str:
+    """Of the sample's first frame; or why there is none."""
+    try:
+        frame = sample.load()[0]
+        found = segment(frame.image, frame.known)
+    except (OSError, ProcessingError) as error:
+        return str(error)
+    angle_deg = 0.0 if sample.is_frontal else sample.angle_deg
+    if angle_deg is None:
+        gaze_deg = estimate_gaze_deg(found)
+        angle_deg = 0.0 if abs(gaze_deg) < ESTIMATED_FRONTAL_DEG else round(gaze_deg, -1)
+    view = View.of(frame.image, found, angle_deg, sample.eye)
+    pixels, mask = np.rint(view.strip.pixels).astype(np.uint8), np.packbits(view.strip.mask, axis=1)
+    labels = (sample.name, sample.subject, sample.eye, sample.session, angle_deg)
+    return Example(*labels, frame.known is not None, pixels, mask, view.shape)
+
+
+def pair_up(examples: Sequence[Example]) -> list[Pair]:
+    """The n-th frame of a stop gets the n-th frontal one, of the same visit if it has any."""
+    stops = defaultdict(list)
+    for example in examples:
+        stops[example.subject, example.eye, example.session, example.angle_deg].append(example)
+    any_visit = {key[:2]: frames for key, frames in stops.items() if key[3] == 0}
+    return [
+        Pair(probe, frontal[index % len(frontal)])
+        for key, probes in stops.items()
+        if key[3] and (frontal := stops.get((*key[:3], 0.0)) or any_visit.get(key[:2]))
+        for index, probe in enumerate(probes)
+    ]
+
+
+def split_by_person(examples: Sequence[Example], parts: int, seed: int = 0) -> list[set[str]]:
+    """Groups of subjects, each at least two strong so that it holds impostors."""
+    subjects = sorted({example.subject for example in examples})
+    if len(subjects) < 2 * parts:
+        raise InputError(
+            f"This takes at least {2 * parts} subjects with usable images, and there are"
+            f" {len(subjects)}."
+        )
+    np.random.default_rng(seed).shuffle(subjects)
+    return [set(subjects[part::parts]) for part in range(parts)]
+
+
+def checksum(examples: Sequence[Example]) -> int:
+    """Tells whether stored work was done on these very strips."""
+    total = 0
+    for each in examples:
+        labels = repr((each.subject, each.eye, each.session, each.angle_deg)).encode()
+        for part in (labels, each.pixels.data, each.packed_mask.data):
+            total = zlib.crc32(part, total)
+    return total
