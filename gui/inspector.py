@@ -1,11 +1,12 @@
 """One stop up close: frame, strip, code and agreement, with what can be done about it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSlider, QTabBar, QWidget
 
-from capture.gate import best_frame
+from capture.errors import CaptureError
 from capture.plan import Stop
 from capture.runner import MAX_REASON_CHARACTERS
 from capture.session import Session, Take
@@ -66,7 +67,7 @@ class Inspector(QWidget):
         self.back = button("Back  (Esc)", self.closed.emit)
         self._lay_out()
         self.editor.dragged.connect(lambda: self._load(dragged=self.editor.boundaries))
-        self.cameras.currentChanged.connect(self._choose_best_frame)
+        self.cameras.currentChanged.connect(self._show_first_enrolled)
         self.frames.valueChanged.connect(lambda: self._load())
         self.reason.textChanged.connect(lambda text: self.accept.setEnabled(bool(text.strip())))
         self.reason.returnPressed.connect(self.accept.click)
@@ -85,7 +86,7 @@ class Inspector(QWidget):
                 self.cameras.removeTab(0)
             for camera in sorted(take.bursts, reverse=True):
                 self.cameras.setTabData(self.cameras.addTab(f"{camera.title()} camera"), camera)
-        self._choose_best_frame()
+        self._show_first_enrolled()
 
     def offer_actions(self, *, is_live: bool, is_free: bool) -> None:
         """Only a stop of the running session can be retaken or accepted."""
@@ -134,13 +135,14 @@ class Inspector(QWidget):
         )
         self.setLayout(column(heading, (row((card(left), 6), (card(right), 5)), 1)))
 
-    def _choose_best_frame(self) -> None:
+    def _show_first_enrolled(self) -> None:
         shown, camera, _ = self._selection()
-        frames = shown.take.bursts[camera].frames
-        verdicts = [frame.verdict for frame in frames if frame.verdict]
+        frames, enrolled = shown.take.bursts[camera].frames, []
+        with suppress(CaptureError):  # loading the frame reports it
+            enrolled = Source(shown.session, self._study).enrolled_frames(shown.take, camera)
         with QSignalBlocker(self.frames):
             self.frames.setMaximum(len(frames) - 1)
-            self.frames.setValue(best_frame(verdicts) if verdicts else 0)
+            self.frames.setValue(enrolled[0] if enrolled else 0)
         self._load(recentre=True)
 
     def _load(

@@ -33,7 +33,7 @@ class StepCard(Card):
             column(
                 self.title,
                 (scrolling(column(self.text, *forms, (self._distances, 9), None)), 1),
-                *self.others,
+                *reversed(self.others),  # the rarest lies farthest from the main button
                 self.primary,
                 spacing=6,
             ),

@@ -80,16 +80,20 @@ class Source:
         takes = self.session.takes.values()
         return [take for take in takes if camera in take.bursts and not take.bursts[camera].blocked]
 
+    def enrolled_frames(self, take: Take, camera: CameraRole) -> list[int]:
+        """Only the corrected frames, if any: what misled segmentation did so in the others too."""
+        frames = range(len(take.bursts[camera].frames))
+        corrected = [index for index in frames if self.corrected(take, camera, index)]
+        return corrected or self.session.usable_frames(take, camera)
+
     def samples(self, camera: CameraRole, *, every_frame: bool = False) -> Iterator[Sample]:
         for take in self.unblocked_takes(camera):
-            count = len(take.bursts[camera].frames)
-            corrected = [i for i in range(count) if self.corrected(take, camera, i)]
-            usable = self.session.usable_frames(take, camera)
-            if every_frame and (indices := sorted({*usable, *corrected})):
-                yield from (self._sample(take, camera, [i], f"/{i}") for i in indices)
+            enrolled = self.enrolled_frames(take, camera)
+            if every_frame and enrolled:
+                for index in sorted({*enrolled, *self.session.usable_frames(take, camera)}):
+                    yield self._sample(take, camera, [index], f"/{index}")
             else:
-                # What misled segmentation in one frame misleads it in the rest of the burst too.
-                yield self._sample(take, camera, corrected or usable, "")
+                yield self._sample(take, camera, enrolled, "")
 
     def _sample(self, take: Take, camera: CameraRole, indices: list[int], suffix: str) -> Sample:
         session, subject = self.session, self.session.header.subject

@@ -9,7 +9,9 @@ from PySide6.QtTest import QTest
 def wait(duration_s):
     """Unlike QTest.qWait, this lets the console's other threads run."""
     loop = QEventLoop()
-    QTimer.singleShot(round(duration_s * 1000), loop.quit)
+    timer = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(loop.quit)
+    timer.start(round(duration_s * 1000))
     loop.exec()
 
 
