@@ -1,0 +1,66 @@
+"""Set irisrig up in `.venv` beside this file, then run the demonstration or the tests."""
+
+import argparse
+import hashlib
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+
+
+def run(program: str, *arguments: str | Path) -> None:
+    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=ROOT):
+        sys.exit(status)
+
+
+def install(extras: str = "") -> None:
+    """Install the project, unless this `pyproject.toml` already was."""
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
+    if any(VENV.glob(f"installed-{wanted}-{extras or '*'}")):
+        return
+    print(f"Installing into {VENV}. This takes a few minutes, once.", flush=True)
+    if status := subprocess.call([sys.executable, "-m", "venv", VENV]):
+        sys.exit(status)
+    target = f".[{extras}]" if extras else "."
+    run("python", "-m", "pip", "install", "--quiet", "--editable", target)
+    (VENV / f"installed-{wanted}-{extras or 'base'}").touch()
+
+
+def demo() -> None:
+    install()
+    out = ROOT / "demo" / time.strftime("%Y-%m-%d_%H-%M-%S")
+    sweeps = ["--subjects", "6", "--frames", "2", "--angles=-50,-30,0,30,50"]
+    run("rig-study", "simulate", out / "study", *sweeps)
+    for frontalizer in ("none", "pix2pix", "warp"):
+        report = ["--out", out / frontalizer, "--frontalize", frontalizer]
+        run("rig-process", "evaluate", out / "study", *report)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("demo", help="capture simulated subjects, match them and write reports")
+    jobs.add_parser("test", help="run the tests; further arguments go to pytest")
+    jobs.add_parser("install", help="only install the commands")
+    chosen, for_pytest = parser.parse_known_args()
+    if for_pytest and chosen.job != "test":
+        parser.error(f"unrecognized arguments: {' '.join(for_pytest)}")
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("irisrig needs Python 3.11 or newer.")
+    if chosen.job == "test":
+        install("dev,train,cluster")
+        run("python", "-m", "pytest", *for_pytest)
+    elif chosen.job == "demo":
+        demo()
+    else:
+        install()
+        print(f"The commands are in {PROGRAMS}.")
+
+
+if __name__ == "__main__":
+    main()
