@@ -120,8 +120,7 @@ def _check_devices(
 
 
 def _session_bytes(profile: RigProfile) -> int:
-    from capture.plan import PRESETS
-    from capture.visit import needed_bytes
+    from capture.plan import PRESETS, needed_bytes
 
     return needed_bytes(PRESETS["default"], profile)
 

@@ -59,6 +59,8 @@ def _confirm_direction(rig: Rig, cancel: threading.Event) -> None:
             "The controller counted steps, but the arm stood still. Check the motor's power and "
             "the stop switch."
         )
+    if not zeroing.confirm(f"Did it move less than {2 * travel_mm:.0f} mm?"):
+        raise RigError("A longer move could hit an end stop. table.steps_per_deg is too high.")
 
 
 def _confirm_scale(rig: Rig, cancel: threading.Event) -> None:

@@ -20,10 +20,25 @@ def has_operator() -> bool:
 
 def ask(question: str) -> str:
     """On standard error, which keeps standard output for results."""
+    if has_operator():
+        _discard_typed_ahead()
     print(question, end=" ", file=sys.stderr, flush=True)
     if not (answer := sys.stdin.readline()):
         raise CancelledError
     return answer.strip().lower()
+
+
+def _discard_typed_ahead() -> None:
+    """An Enter pressed during one sweep must not start the next while the volunteer shifts."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def confirm(question: str) -> bool:

@@ -91,8 +91,6 @@ class Arm:
     def home(self, cancel: threading.Event, *, chair_is_empty: bool) -> None:
         """Find the home switch, then go to 0°."""
         _require_empty(chair_is_empty, "Homing")
-        if not self.can_home:
-            raise TableError("The table has no home switch (table.home_deg). Set zero by hand.")
         with self._motion(cancel):
             self._slack_taken_up = False
             self.table.home(cancel)

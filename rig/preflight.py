@@ -146,7 +146,7 @@ def _check_table(rig: Rig) -> Iterator[Finding]:
     travel = f"{table.min_deg:+g}° to {table.max_deg:+g}° at {table.speed_deg_per_s:g}°/s"
     yield Finding("Table", "ok", f"{name}, {travel}.")
     if angle_deg is None:
-        yield Finding("Zero", "warning", "Not set. It is set on connecting, with the chair empty.")
+        yield Finding("Zero", "warning", "Not set yet: each run sets it, with the chair empty.")
     else:
         yield Finding("Zero", "ok", f"Set; the arm is at {angle_deg:+.1f}°.")
 

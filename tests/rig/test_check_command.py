@@ -35,6 +35,8 @@ class Operator:
             self.watched_deg = angle_deg
         if "SUBJECT" in question:
             return "right" if angle_deg > self.watched_deg else "left"
+        if "less than" in question:
+            return "y" if angle_deg - self.watched_deg < 4 else "n"
         if "jog" in question:
             return "zero" if abs(angle_deg) < 0.01 else f"{-self.bench.true_angle_deg:+.1f}°"
         if "Cover" in question:
@@ -98,6 +100,7 @@ def test_a_right_rig_is_confirmed_and_left_at_zero(confirm, table):
     [
         ({"sign": -1}, "table.reversed = true"),
         ({"gearing": 0.5}, "table.steps_per_deg is about 40"),
+        ({"gearing": 4}, "table.steps_per_deg is too high"),
         ({"on_the_arm": "fixed"}, "cameras are swapped"),
         ({"table": QUICK_TABLE | {"home_deg": 55}}, "table.home_deg = 58"),
     ],

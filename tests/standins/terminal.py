@@ -40,7 +40,7 @@ class Terminal:
 
     def expect(self, *texts):
         """Wait for the first of these to appear, and return it; None if the command ended."""
-        deadline_s = time.monotonic() + 200
+        deadline_s = time.monotonic() + 120
         while True:
             places = {self._output.find(text.encode(), self._seen): text for text in texts}
             if found := [place for place in places if place >= 0]:
