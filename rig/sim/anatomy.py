@@ -6,6 +6,7 @@ its mirror image.
 """
 
 import hashlib
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +14,7 @@ import numpy as np
 
 Eye = Literal["left", "right"]
 Population = Literal["default", "wide"]
-SPREADS: dict[Population, float] = {"default": 1.0, "wide": 1.4}
+SPREADS: dict[Population, float] = {"default": 1.0, "wide": 1.3}
 
 
 def seeded(*key: object) -> np.random.Generator:
@@ -97,14 +98,15 @@ def draw_anatomy(subject: str, eye: Eye, population: Population) -> Anatomy:
         limbus_half_width_mm=half_width_mm,
         limbus_half_height_mm=half_width_mm / draw(1.05, 0.015),
         limbus_band_mm=draw(1.15, 0.2),
-        limbus_height_mm=draw(1.05, 0.16),
+        limbus_height_mm=draw(1.05, 0.13),
         kappa_deg=draw(4.6, 1.3),
         pupil_x_mm=draw(-0.18, 0.08),
         pupil_y_mm=draw(-0.08, 0.08),
         pupil_ovality=draw(0.005, 0.012, shared=0.5),
         pupil_ratio=draw(0.38, 0.05, shared=0.99),
-        iris_bow_mm=draw(0.03, 0.11),
-        iris_slope_mm=draw(0.0, 0.15),
+        # Most irises bow slightly forward; a few sag backward, and are the hard cases off-angle.
+        iris_bow_mm=max(0.25 - 0.1 * math.exp(draw(0.0, 0.95)), -0.55),
+        iris_slope_mm=draw(0.0, 0.1),
         iris_waves_mm=(
             draw(0, 0.08, shared=0.5),
             draw(0, 0.08, shared=0.5),
@@ -118,7 +120,7 @@ def draw_anatomy(subject: str, eye: Eye, population: Population) -> Anatomy:
         canthal_tilt=draw(0.06, 0.04),
         crease_mm=draw(3.6, 0.8),
         brow_mm=draw(19.0, 1.8),
-        nose_mm=draw(14.5, 3.2, shared=1.0),
+        nose_mm=draw(15.3, 3.2, shared=1.0),
         midline_mm=draw(31.0, 1.4, shared=1.0),
     )
 

@@ -78,7 +78,7 @@ class SimulatedCamera:
     @property
     def truth(self) -> Truth | None:
         """Of the latest frame; None if it showed an empty chair."""
-        return self._shot and self._shot.truth
+        return self._shot.truth if self._shot else None
 
     def open(self, cancel: threading.Event) -> None:
         self._is_open = self._role not in self._scene.unplugged

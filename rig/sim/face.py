@@ -120,7 +120,7 @@ def placed_lashes(face: Face, edges: Map, openness: float) -> Floats:
 
 def _height_at(height: Map, x_mm: Floats, y_mm: Floats) -> Floats:
     rows = np.rint((y_mm - TOP_MM) / STEP_MM).astype(int).clip(0, len(Y_MM) - 1)
-    return height[rows, np.rint((x_mm - LEFT_MM) / STEP_MM).astype(int)]
+    return np.asarray(height[rows, np.rint((x_mm - LEFT_MM) / STEP_MM).astype(int)])
 
 
 def _lid_shading(rng: np.random.Generator, anatomy: Anatomy, look: Appearance) -> Map:

@@ -104,7 +104,7 @@ class Shot:
     def _offset_mm(self) -> Floats:
         """The eye's place off the table's axis: to the image's right, down, towards the camera."""
         right, up, forward = self.pose.offset_mm
-        return self._camera @ np.array([-self.eye.mirror * right, -up, forward])
+        return np.asarray(self._camera @ (-self.eye.mirror * right, -up, forward))
 
     @functools.cached_property
     def _view(self) -> Projection:

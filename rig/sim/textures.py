@@ -70,7 +70,7 @@ def draw_iris(rng: np.random.Generator) -> IrisTexture:
 
 
 def _waved(values: Map, shift_px: Map) -> Map:
-    rows, columns = np.indices(values.shape, dtype=np.float32)
+    columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in values.shape[::-1]))
     return np.asarray(
         cv2.remap(values, columns + shift_px, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     )
