@@ -42,9 +42,13 @@ def evaluate(
 
     samples = options.load_data(data, cache=cache, every_frame=every_frame, camera=camera)
     make_private_folder(out)  # fail before the long part
+    # Distances between a study's subjects belong in no one's folder: keep them with the scores.
+    folders = {sample.cache_dir for sample in samples}
+    cache_folder = folders.pop() if len(folders) == 1 else out
     result = evaluation.evaluate(
         samples,
         method,
+        distance_cache=cache_folder and cache_folder / "distances.npz",
         progress=progress,
         announce=lambda pairs: print(f"{pairs:,} pairs of {len(samples):,} captures.", flush=True),
     )

@@ -1,4 +1,4 @@
-"""Templates kept for the next run: one file a sample, used only while nothing has changed."""
+"""Templates and distances kept for the next run, and used only while nothing has changed."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -6,10 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
 
 from processing.codes import CodeName
 from processing.errors import InputError
 from processing.files import replacing
+from processing.method import Method
 from processing.pipeline import settings_id
 from processing.samples import Sample
 from processing.template import Template, Templates
@@ -34,6 +39,33 @@ def cached(sample: Sample, code: CodeName, make: Callable[[], Template]) -> Temp
     with suppress(OSError), replacing(path) as file:
         write_templates(file, [Templates.of([template])], key)
     return template
+
+
+def cached_distances(
+    path: Path | None,
+    method: Method,
+    inputs: Sequence[NDArray[np.generic]],
+    make: Callable[[], NDArray[np.float32]],
+) -> NDArray[np.float32]:
+    """The stored distances if the same matcher made them from the same inputs; else new ones."""
+    if path is None:
+        return make()
+    digest = hashlib.sha256(repr(method).encode())
+    for array in inputs:
+        digest.update(np.ascontiguousarray(array).data)
+    # The matcher has no revision number to trust, so any change to the package counts.
+    for source in sorted(Path(__file__).parent.rglob("*")):
+        if source.is_file() and "__pycache__" not in source.parts:
+            digest.update(source.read_bytes())
+    key = digest.hexdigest()
+    with suppress(BadZipFile, EOFError, KeyError, OSError, ValueError), path.open("rb") as file:
+        stored = np.load(file)
+        if stored["key"] == key:
+            return np.asarray(stored["distances"])
+    distances = make()
+    with suppress(OSError), replacing(path) as file:
+        np.savez(file, key=key, distances=distances)
+    return distances
 
 
 def prune(folder: Path, samples: Sequence[Sample]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +111,7 @@ def evaluate(
     samples: Sequence[Sample],
     method: Method = DEFAULT_METHOD,
     *,
+    distance_cache: Path | None = None,
     progress: Progress = lambda description, total: nullcontext(),
     announce: Callable[[int], None] = lambda pairs: None,
 ) -> Evaluation:
@@ -128,7 +130,7 @@ def evaluate(
     extraction.require_any()
     angles_deg = [nominal_angle_deg(*outcome) for outcome in extraction.outcomes]
     with progress("Comparing", count or plan(angles_deg)) as advance:
-        pairs = Pairs.compared(extraction, angles_deg, method, advance)
+        pairs = Pairs.compared(extraction, angles_deg, method, advance, distance_cache)
     if np.isnan(pairs.distances).all():
         raise InputError(
             "No pair could be compared: each has an unusable image or too little iris in common."

@@ -38,7 +38,7 @@ def rows_from_names(
     rows, unfit = [], []
     for image in images:
         name = image.relative_to(folder).as_posix()
-        if found := expression.fullmatch(name) or expression.fullmatch(name[: -len(image.suffix)]):
+        if found := expression.fullmatch(name[: -len(image.suffix)]) or expression.fullmatch(name):
             cells = constants | found.groupdict()
             cells["path"] = Path(os.path.relpath(image, manifest.parent)).as_posix()
             if cells.get("camera", "").lower() == "fixed" and "angle_deg" in cells:

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from processing import match
+from processing.cache import cached_distances
 from processing.extract import Advance, Extraction
 from processing.method import Method
 from processing.samples import Sample
@@ -26,7 +28,9 @@ def nominal_angle_deg(sample: Sample, made: Template | str | None = None) -> flo
     if sample.angle_deg is not None:
         return 0.0 if sample.is_frontal else sample.angle_deg
     if not isinstance(made, Template):
-        return None
+        return (
+            None if made is None else sample.table_deg
+        )  # so that a failure still shows at its stop
     if abs(made.angle_deg) < ESTIMATED_FRONTAL_DEG:
         return 0.0
     return float(round(made.angle_deg / _ESTIMATED_STEP_DEG) * _ESTIMATED_STEP_DEG)
@@ -63,27 +67,38 @@ class Pairs:
         angles_deg: list[float | None],
         method: Method,
         advance: Advance | None = None,
+        cache: Path | None = None,
     ) -> Self:
-        samples = [sample for sample, _ in extraction.outcomes]
-        usable = np.array([isinstance(made, Template) for _, made in extraction.outcomes])
+        """`cache` is a file in which the distances may be kept for an identical run."""
         is_frontal = np.array([angle == 0 for angle in angles_deg])
-        frontal, bursts = np.flatnonzero(is_frontal), numbered(s.burst for s in samples)
-        templates = extraction.templates[np.flatnonzero(is_frontal[usable])]
-        count = count_pairs(samples, angles_deg)
-        pairs = cls(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, "f4"))
-        start = 0
-        for probe, (_, made) in enumerate(extraction.outcomes):
-            partners = frontal[frontal < probe] if is_frontal[probe] else frontal
-            distances = np.full(len(partners), np.nan, np.float32)
-            if isinstance(made, Template) and (ready := usable[partners]).any():
-                distances[ready] = match.distances(templates[: ready.sum()], made, method)
-            apart = bursts[partners] != bursts[probe]
-            span = slice(start, start := start + int(apart.sum()))
-            pairs.gallery[span], pairs.probe[span] = partners[apart], probe
-            pairs.distances[span] = distances[apart]
-            if advance:
-                advance(span.stop - span.start)
-        return pairs
+        bursts = numbered(sample.burst for sample, _ in extraction.outcomes)
+        frontal = np.flatnonzero(is_frontal).astype(np.int32)
+        usable = np.array([isinstance(made, Template) for _, made in extraction.outcomes])
+        partners = []
+        for probe, burst in enumerate(bursts):
+            earlier = frontal[frontal < probe] if is_frontal[probe] else frontal
+            partners.append(earlier[bursts[earlier] != burst])
+
+        def distances() -> NDArray[np.float32]:
+            templates = extraction.templates[np.flatnonzero(is_frontal[usable])]
+            place = np.cumsum(is_frontal & usable) - 1
+            found = [np.full(len(rows), np.nan, np.float32) for rows in partners]
+            for rows, (_, made), row in zip(partners, extraction.outcomes, found, strict=True):
+                places = place[rows[usable[rows]]]
+                if isinstance(made, Template) and len(places):
+                    # A slice copies no templates, and holds only a burst more than is needed.
+                    nearby = match.distances(templates[: places[-1] + 1], made, method)
+                    row[usable[rows]] = nearby[places]
+                if advance:
+                    advance(len(rows))
+            return np.concatenate(found)
+
+        stack = extraction.templates
+        inputs = [stack.words, stack.angles_deg, usable, is_frontal, bursts]
+        probes = np.repeat(np.arange(len(partners), dtype=np.int32), list(map(len, partners)))
+        return cls(
+            np.concatenate(partners), probes, cached_distances(cache, method, inputs, distances)
+        )
 
     def batches(self, chosen: NDArray[np.bool_]) -> Iterator[Iterable[tuple[int, int, float]]]:
         """The chosen pairs as plain numbers, a few at a time to bound memory."""

@@ -60,10 +60,12 @@ def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
             style = {"color": colour, "linewidth": 1.2, "linestyle": "--" if angle < 0 else "-"}
             groups.append((degrees(angle), here, style))
     distances = evaluation.pairs.distances
+    room = 1.0  # percentage points below 100 that the ROC plot must show
     for label, here, style in groups:
         same, other = distances[genuine & here], distances[evaluation.impostor & here]
         if len(same) and not np.isnan(other).all():
             curve = Roc.of(same, other)
+            room = max(room, 100 * curve.fnmr_at(_DET_TICKS[0]))
             det.plot(_deviate(curve.fmr), _deviate(curve.fnmr), label=label, **style)
             roc.plot(100 * curve.fmr.clip(1e-7), 100 * (1 - curve.fnmr), label=label, **style)
     ticks, labels = _deviate(_DET_TICKS), [f"{100 * tick:g}" for tick in _DET_TICKS]
@@ -73,6 +75,7 @@ def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
     det.set(xlim=(ticks[0] - margin, ticks[-1]), ylim=(ticks[0] - margin, ticks[-1]))
     det.plot(ticks, ticks, color="#9ca3af", linewidth=0.8, linestyle=":")
     roc.set(xscale="log", xlim=(100 * _DET_TICKS[0], 100))
+    roc.set_ylim(max(100 - 1.1 * room, -2), 100 + 0.03 * room)
     roc.xaxis.set_major_formatter("{x:g}")
     return _svg(det), _svg(roc)
 
@@ -92,8 +95,8 @@ def _deviate(rates: Floats) -> Floats:
 
 
 def _axes(x_label: str, y_label: str) -> Axes:
-    figure = Figure((6, 4.2))
-    axes = figure.add_axes((0.14, 0.12, 0.83, 0.85), xlabel=x_label, ylabel=y_label)
+    figure = Figure((6, 4.5))
+    axes = figure.add_axes((0.16, 0.11, 0.81, 0.78), xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e5e7eb")
     axes.set_axisbelow(True)
@@ -105,7 +108,8 @@ def _svg(axes: Axes) -> bytes:
         axis.set_minor_locator(NullLocator())
     entries = len(axes.get_legend_handles_labels()[1])
     if entries > 1:
-        axes.legend(fontsize=8, ncols=1 + entries // 7, edgecolor="none")
+        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
+        axes.legend(fontsize=8, ncols=max(6, -(-entries // 2)), columnspacing=1, **above)
     svg = io.BytesIO()
     axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return svg.getvalue()

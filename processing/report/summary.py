@@ -29,6 +29,7 @@ def summarize(evaluation: Evaluation) -> Summary:
         "threshold": evaluation.threshold,
         "images": len(samples),
         "estimated_angles": sum(sample.angle_deg is None for sample in samples),
+        "unknown_angles": evaluation.angles_deg.count(None),
         "subjects": len({sample.subject for sample in samples}),
         "eyes": len({(sample.subject, sample.eye) for sample in samples}),
         "pairs": len(distances),

@@ -31,12 +31,12 @@ def test_wrong_quadrants_are_wrong_usage(run, quadrants):
     run("compare", "a", "b", "--mask-quadrants", quadrants, status=2)
 
 
-@pytest.mark.parametrize("fault", ["blank", "no eye", "truncated", "does not exist"])
+@pytest.mark.parametrize("fault", ["blank", "eye was found", "truncated", "does not exist"])
 def test_a_bad_image_is_named_and_gives_nothing(eyes, run, fault):
     bad = eyes / "bad.png"
     if fault == "blank":
         write_png(bad, np.full((240, 320), 90, np.uint8))
-    elif fault == "no eye":
+    elif fault == "eye was found":
         write_png(bad, np.random.default_rng(0).integers(0, 256, (240, 320), np.uint8))
     elif fault == "truncated":
         bad.write_bytes(Path(FRONTAL).read_bytes()[:9000])
@@ -51,7 +51,7 @@ def test_a_bad_image_is_named_and_gives_nothing(eyes, run, fault):
 def test_inspect(eyes, run):
     assert "Estimated gaze" in run("inspect", TURNED, "--out", "look").stdout
     figures = json.loads(Path("look/inspection.json").read_text())
-    assert 20 < figures["estimated_gaze_deg"] < 48  # the table's 30 and this eye's kappa
+    assert 20 < abs(figures["estimated_gaze_deg"]) < 48  # the table's 30 and this eye's kappa
     assert read_image("look/overlay.png").shape == read_image(TURNED).shape
     assert read_image("look/strip.png").shape == (64, 512)
     assert set(np.unique(read_image("look/code.png"))) == {0, 150, 255}

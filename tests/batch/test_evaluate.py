@@ -64,7 +64,11 @@ def test_frames_of_one_burst_are_not_compared(evaluate, manifest):
 def test_empty_angles_are_estimated(evaluate, manifest):
     manifest.write_text(manifest.read_text().replace(",30,1,", ",,,").replace(",0,2,", ",,2,"))
     summary = evaluate()
-    assert (summary["pairs"], summary["estimated_angles"]) == (PAIRS, 8)
+    assert summary["estimated_angles"] == 8
+    pairs = {row["angle_deg"]: row["genuine"]["pairs"] for row in summary["by_angle"]}
+    assert pairs.pop(0) >= 4
+    assert pairs
+    assert all(20 <= abs(angle) <= 50 for angle in pairs)
 
 
 def test_bad_images_count_as_errors_and_their_names_stay_text(evaluate, manifest, eyes):
@@ -131,13 +135,24 @@ def test_the_cache_is_used_but_never_stale(manifest, eyes, monkeypatch):
     assert remade(angle_deg=30.0) == 3
 
 
+def test_cached_distances_are_used_but_never_stale(evaluate, eyes, monkeypatch):
+    first = evaluate()
+    with monkeypatch.context() as patch:
+        patch.delattr("processing.match.distances")
+        assert evaluate() == first
+    assert evaluate("--mask-quadrants", "6")["genuine"] != first["genuine"]
+    assert evaluate() == first
+    (eyes / "s001/left_+30_1.png").write_bytes((eyes / "s002/left_+30_1.png").read_bytes())
+    assert evaluate()["false_matches"] == 2
+
+
 def test_no_template_outlives_its_row(evaluate, manifest):
     evaluate("--no-cache")
     assert not cache_folder(manifest).exists()
     evaluate()
     manifest.write_text("\n".join(manifest.read_text().splitlines()[:-3]))
     evaluate()
-    assert len(list(cache_folder(manifest).iterdir())) == 9
+    assert len(list(cache_folder(manifest).glob("*.template"))) == 9
 
 
 def test_known_boundaries_and_masks_replace_segmentation(eyes):

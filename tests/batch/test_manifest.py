@@ -135,5 +135,9 @@ def test_rows_from_names(tmp_path):
         ("../s_1/s_1_L_-50_2.PNG", "s_1", "left", -50, 2),
     ]
     assert unfit == ["s2/s3_L_0_0.png"]
+    rows, _ = rows_from_names(
+        tmp_path, "**/{subject}_L_{session}", tmp_path / "m.csv", {"eye": "L"}
+    )
+    assert [row.session for row in rows] == ["0_0", "-50_2"]
     with pytest.raises(InputError, match="No image fits"):
         rows_from_names(tmp_path, "{subject}-{eye}", tmp_path / "m.csv", {})
