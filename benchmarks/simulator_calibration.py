@@ -129,6 +129,8 @@ def shape_and_distance(angle_deg: int, captures: list[Capture], gallery: Templat
 def warp_share(angle_deg: int, frontal: list[Capture], probes: list[Capture]) -> list[str]:
     pairs = [(a.strip, b.strip) for a, b in zip(frontal, probes, strict=True)]
     pairs = [pair for pair in pairs if np.isfinite(distance(*pair))]
+    if not pairs:
+        return [f"{angle_deg:+d}", "no usable pair"]
     own = np.array([fit_warp(*pair) for pair in pairs])
 
     def corrected(warps: Floats) -> float:
