@@ -80,6 +80,7 @@ class CameraPanel(Card):
         self._enable_controls(frame is not None and not self._watch.exposure_is_held)
         if frame is None:
             self.view.show_frame(None, None, "No picture")
+            self.sharpness.setText("-")
             return
         found = reading.segmentation if reading else None
         notice = "" if found else "No eye in view"
@@ -121,7 +122,8 @@ class CameraPanel(Card):
                     slider.setValue(value)
 
     def _slider(self, minimum: int) -> QSlider:
-        slider = QSlider(Qt.Orientation.Horizontal, minimum=minimum)
+        slider = QSlider(Qt.Orientation.Horizontal)
+        slider.setMinimum(minimum)
         slider.valueChanged.connect(self._apply_sliders)
         return slider
 

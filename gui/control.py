@@ -34,6 +34,7 @@ class Control(QObject):
         self.activity: Activity | None = None
         self.fault = ""
         self.was_stopped = False
+        self._is_following_on = False
 
     def do(
         self, activity: Activity, job: Callable[[], T], done: Callable[[T], object] | None = None
@@ -44,7 +45,11 @@ class Control(QObject):
         def succeeded(result: T) -> None:
             self.activity = None
             if done:
-                done(result)
+                self._is_following_on = True
+                try:
+                    done(result)
+                finally:
+                    self._is_following_on = False
             self._announce()
 
         def failed(error: Exception) -> None:
@@ -56,8 +61,9 @@ class Control(QObject):
                 self.fault = explain(error)
             self._announce()
 
-        # Rearmed here, not in the job, so that a Stop pressed in between is not forgotten.
-        self.station.rearm()
+        # Only the operator's own request clears a Stop: never an action that follows on by itself.
+        if not self._is_following_on:
+            self.station.rearm()
         self.activity, self.fault, self.was_stopped = activity, "", False
         self._announce()
         self.worker.run(job, succeeded, failed)

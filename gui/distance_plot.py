@@ -1,14 +1,20 @@
 """Each angle's distance to the same eye's frontal view."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from capture.plan import EYES
-from capture.study.findings import Findings
 from gui import theme
 from gui.theme import Label, column, still_plot
+
+if TYPE_CHECKING:
+    from capture.study.findings import Findings
 
 _LOOKS = {"left": (theme.ACCENT, "o"), "right": (theme.GOOD, "s")}
 
@@ -20,11 +26,12 @@ class DistancePlot(QWidget):
         self._caption = Label("", "small", "muted", wrap=True)
         self._plot = plot = still_plot()
         plot.setMinimumHeight(120)
-        plot.setYRange(0, 0.55, padding=0)
+        plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        plot.setYRange(0, 0.58, padding=0)
         plot.getAxis("left").setTickSpacing(0.2, 0.1)
         plot.getAxis("left").setStyle(maxTextLevel=0)
         plot.getAxis("bottom").setTicks([[(a, f"{a}°") for a in range(-75, 76, 25)]])
-        plot.addLegend(offset=(30, -2), colCount=2, verSpacing=-8, labelTextSize="8pt")
+        plot.addLegend(offset=(-4, 1), colCount=2, labelTextSize="8pt")
         self._curves = {
             eye: plot.plot(
                 pen=colour,
@@ -40,6 +47,7 @@ class DistancePlot(QWidget):
         }
         pen = pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine)
         self._threshold = plot.addLine(y=0, pen=pen)
+        self.setMaximumHeight(360)
         self.setLayout(column((plot, 1), self._caption, spacing=3))
 
     def show_findings(self, findings: Findings | None) -> None:

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
 from gui.camera_panel import CameraPanel
-from gui.prompts import STEPS, current_step
+from gui.guide import STEPS, current_step
 from gui.sitting import Sitting
 from gui.step_card import StepCard
 from gui.stop_grid import StopGrid

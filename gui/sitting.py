@@ -1,48 +1,22 @@
 """Where the session in the console stands, and the actions that move it on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from importlib import import_module
 
-from capture.alignment import AlignmentError, Offset, measure_offset
+from capture.alignment import AlignmentError, measure_offset
 from capture.errors import CaptureError
-from capture.events import Approaching, Event, ReopeningCameras, Retaking, StopSaved
-from capture.gate import View
+from capture.events import Event
 from capture.plan import Eye, Plan, Stop, needed_bytes
 from capture.runner import Runner
-from capture.study.findings import Findings, examine
 from capture.study.folder import Study, Visit
 from capture.study.samples import begun
+from capture.study.withdraw import discard
 from capture.visit import begin_visit, finish_visit, resume_visit
 from gui.control import Activity, Control
+from gui.progress import Progress
 from rig.preflight import Preflight, preflight
 
 _FOCUS_DEG = -20.0  # both cameras see the eye from here
-
-
-@dataclass
-class Progress:
-    """Of one visit. What is saved is the runner's to tell; this is the rest."""
-
-    visit: Visit
-    runner: Runner
-    views: dict[int, View | None]  # by take number
-    eye: Eye
-    retakes: set[Stop] = field(default_factory=set)
-    alignment: Offset | AlignmentError | None = None  # since the volunteer last sat down
-    current: Stop | None = None
-    note: str = ""
-    findings: Findings | None = None
-    is_sweeping: bool = False  # stays set if the sweep is interrupted
-
-    @property
-    def plan(self) -> Plan:
-        return self.runner.session.header.plan
-
-    def todo(self, eye: Eye | None = None) -> list[Stop]:
-        wanted = {*self.runner.session.summary.missing, *self.retakes}
-        return [
-            stop for stop in self.plan.stops if stop in wanted and stop.eye == (eye or self.eye)
-        ]
 
 
 class Sitting:
@@ -52,7 +26,7 @@ class Sitting:
         self.control, self.station, self.study, self.plan = control, control.station, study, plan
         self.checked: Preflight | None = None
         self.check_was_read = False
-        self.interrupted: list[Visit] = []
+        self.interrupted: list[Visit] = []  # the latest first
         self.progress: Progress | None = None
         self.wants_zero = False
         self._zero_in_doubt = False  # outlives the session whose images raised the doubt
@@ -72,8 +46,11 @@ class Sitting:
 
         def check() -> None:
             needed = needed_bytes(self.plan, station.rig.profile)
-            self.interrupted = begun(self.study.unfinished())
+            unfinished = begun(self.study.unfinished())
+            self.interrupted = sorted(unfinished, key=lambda visit: -visit.parts.stat().st_mtime)
             self.checked = preflight(station.rig, self.study.folder, needed, station.cancel)
+            # The matcher is slow to load, so the window opens without it.
+            import_module("capture.study.browsing")
             if self.checked.ok:
                 station.open()
 
@@ -123,8 +100,8 @@ class Sitting:
 
         self.control.do(Activity(f"Opening {visit.name}"), reopen, self._opened)
 
-    def pass_over(self, visit: Visit) -> None:
-        self.interrupted = [each for each in self.interrupted if each != visit]
+    def pass_over_interrupted(self) -> None:
+        self.interrupted = []
         self.control.dismiss()
 
     def forget(self, subject: str) -> None:
@@ -150,6 +127,7 @@ class Sitting:
             except AlignmentError as error:
                 progress.alignment = error
 
+        progress.is_sweeping = False
         text = "The volunteer keeps still and looks straight ahead while the arm swings across."
         self.control.do(Activity("Measuring alignment", text, takes_frames=True), measure)
 
@@ -226,6 +204,16 @@ class Sitting:
         self._zero_in_doubt = self.needs_zero
         self.control.do(Activity("Closing the session"), progress.runner.close, left)
 
+    def ask_to_discard(self, progress: Progress, wanted: bool) -> None:
+        progress.wants_discard = wanted
+        self.control.dismiss()
+
+    def discard(self, progress: Progress) -> None:
+        def delete() -> None:
+            discard(self.study, progress.visit, progress.runner.seated_s)
+
+        self.leave(progress, lambda: self.control.do(Activity("Discarding the session"), delete))
+
     def close(self) -> None:
         with self.station:
             self.control.close()
@@ -244,7 +232,7 @@ class Sitting:
 
     def _opened(self, progress: Progress) -> None:
         self.progress = progress
-        self.pass_over(progress.visit)
+        self.interrupted = []
         self.examine(progress)
 
     def _sweep_if_seated(self, progress: Progress) -> None:
@@ -255,6 +243,8 @@ class Sitting:
 
     def examine(self, progress: Progress) -> None:
         def look() -> None:
+            from capture.study.findings import examine
+
             if not progress.runner.session.finished:
                 progress.runner.check(progress.eye)
             progress.findings = examine(self.study, progress.visit)
@@ -269,18 +259,6 @@ class Sitting:
         self.control.worker.post(lambda: self._note(event))
 
     def _note(self, event: Event) -> None:
-        if (progress := self.progress) is None:
-            return
-        match event:
-            case Approaching(stop):
-                progress.current = stop
-            case Retaking(stop, reason):
-                progress.note = f"Taking {stop.angle_deg:+g}° again: {reason}."
-            case ReopeningCameras(reason):
-                progress.note = f"Reconnecting the cameras. {reason}"
-            case StopSaved(take, view):
-                progress.views[take.number] = view
-                progress.retakes.discard(take.stop)
-                if take.attempt > 1 or take.stop == progress.current:
-                    progress.note = ""
-        self.control.changed.emit()
+        if self.progress:
+            self.progress.follow(event)
+            self.control.changed.emit()

@@ -7,7 +7,8 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QCheckBox, QProgressBar, QPushButton
 
 from gui.distance_plot import DistancePlot
-from gui.prompts import Action, Prompt, next_prompt
+from gui.guide import next_prompt
+from gui.prompt import Action, Prompt
 from gui.sitting import Sitting
 from gui.subject_form import SubjectForm
 from gui.theme import Card, Label, Notes, button, column, scrolling
@@ -53,11 +54,15 @@ class StepCard(Card):
         if prompt.form == "subject":
             primary, others = self.subject_form.review()
             prompt = replace(prompt, primary=primary, others=others)
+        is_new = prompt.title != self.title.text()
         self.title.say(prompt.title, prompt.tone)
         self.text.setText(prompt.text)
         self.text.setVisible(bool(prompt.text))
         self.notes.show_notes(prompt.notes)
         self._show_form(prompt)
+        if is_new and self.isVisible():
+            # Or Qt hands the focus to some button, which a late Space would then press.
+            (self.subject_form if prompt.form == "subject" else self).setFocus()
         self._pause_key.setEnabled(bool(activity and activity.takes_frames))
         actions = [prompt.primary, *prompt.others, *[None] * _MOST_OTHER_ACTIONS]
         for control, action in zip([self.primary, *self.others], actions, strict=False):
@@ -69,11 +74,8 @@ class StepCard(Card):
 
     def _show_form(self, prompt: Prompt) -> None:
         sitting, progress = self._sitting, self._sitting.progress
-        was_hidden = self.subject_form.isHidden()
         self.subject_form.setVisible(prompt.form == "subject")
-        if prompt.form == "subject" and was_hidden:
-            self.subject_form.setFocus()
-        elif progress and self.subject_form.subject.text():
+        if progress and self.subject_form.subject.text():
             self.subject_form.clear()
         self.chair_is_empty.setVisible(prompt.form == "chair")
         if prompt.form not in ("chair", "progress"):

@@ -1,6 +1,9 @@
 """A session at a glance: one cell for each eye and angle."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
@@ -9,10 +12,12 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy
 from capture.gate import View
 from capture.plan import Plan, Stop
 from capture.session import Session, Take
-from capture.study.findings import Findings
 from gui import theme
 from gui.picture import to_qimage
 from gui.theme import Card, Label, Tone
+
+if TYPE_CHECKING:
+    from capture.study.findings import Findings
 
 _CAPTION_PX = 17
 
@@ -106,6 +111,7 @@ class StopGrid(Card):
         """`views` goes by take number."""
         if set(plan.stops) != self.cells.keys():
             self._lay_out(plan)
+        unmatched = findings.unmatched if findings else []
         for stop, cell in self.cells.items():
             if session is None or (take := session.takes.get(stop)) is None:
                 cell.show_stop(None, "", "muted", stop == current)
@@ -115,7 +121,11 @@ class StopGrid(Card):
                 findings.distances.get(stop.eye, {}).get(stop.angle_deg) if findings else None
             )
             if distance is not None and tone == "good":
-                caption = f"{caption} {distance:.2f}"
+                caption, tone = (
+                    (f"Far {distance:.2f}", "warning")
+                    if stop in unmatched
+                    else (f"Good {distance:.2f}", tone)
+                )
             cell.show_stop(views.get(take.number), caption, tone, stop == current)
 
     def _lay_out(self, plan: Plan) -> None:

@@ -45,12 +45,14 @@ class StudyPage(QWidget):
         self._study, self._worker = study, worker
         self._rig_is_free, self._is_working = True, False
         self.search = QLineEdit(placeholderText="Find a subject, or a state such as recall")
-        self.subjects = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.subjects = QTreeWidget()
+        self.subjects.setRootIsDecorated(False)
+        self.subjects.setUniformRowHeights(True)
         self.subjects.setHeaderLabels(["Subject", "State", "Visits", "Last visit", "Notes"])
         for place, width_px in enumerate((80, 96, 48, 92)):
             self.subjects.setColumnWidth(place, width_px)
         self.counts, self.outcome = Label(tone="muted", wrap=True), Notes()
-        self._bar = QProgressBar(textVisible=False, visible=False)
+        self._bar = QProgressBar(textVisible=False)
         self.export = button("Export…", self._export)
         self.verify = button("Verify a backup…", self._verify)
         self.withdraw = button("Withdraw…", lambda: self.withdrawal_asked.emit(self._chosen))
@@ -61,6 +63,7 @@ class StudyPage(QWidget):
             column(self.search, (self.subjects, 1), self.counts, self.outcome, self._bar, tools)
         )
         self.outcome.hide()
+        self._bar.hide()
         self.setLayout(row((listing, 3), (self.browser, 5)))
         self.search.textChanged.connect(self._filter)
         self.subjects.currentItemChanged.connect(self._show_chosen)

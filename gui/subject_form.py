@@ -10,7 +10,7 @@ from capture.plan import Eye
 from capture.study.folder import MAX_CONSENT_CHARACTERS
 from capture.study.samples import begun
 from capture.study.subjects import subject_id
-from gui.prompts import Action
+from gui.prompt import Action
 from gui.sitting import Sitting
 from gui.theme import Label, column, row
 

@@ -118,7 +118,8 @@ class Label(QLabel):
 def button(
     text: str, on_click: Callable[[], object], style: str = "", key: str = ""
 ) -> QPushButton:
-    made = QPushButton(text, focusPolicy=Qt.FocusPolicy.TabFocus)
+    made = QPushButton(text)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setObjectName(style)
     made.clicked.connect(lambda: on_click())
     if key:
@@ -176,7 +177,8 @@ def _box(direction: QBoxLayout.Direction, items: tuple[Item, ...], spacing: int)
 
 
 def scrolling(layout: QLayout) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(card(layout, 0))

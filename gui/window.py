@@ -1,6 +1,9 @@
 """The console's window. Its pages change beneath a header in which Stop always stays."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QShortcut
@@ -10,13 +13,16 @@ from capture.plan import Plan, Stop
 from capture.station import Station
 from capture.study.folder import Study
 from gui.control import Control
-from gui.inspector import Inspector, Shown
+from gui.progress import Progress
 from gui.session_page import SessionPage
-from gui.sitting import Progress, Sitting
-from gui.study_page import StudyPage
+from gui.sitting import Sitting
 from gui.theme import Label, button, column, row
 from gui.withdrawal_page import WithdrawalPage
 from gui.worker import Worker
+
+if TYPE_CHECKING:  # these load the matcher, which the window does not wait for
+    from gui.inspector import Inspector, Shown
+    from gui.study_page import StudyPage
 
 
 class Window(QWidget):
@@ -33,7 +39,8 @@ class Window(QWidget):
         self.pages = QStackedWidget()
         self.pages.addWidget(self.session_page)
 
-        self.tabs = QTabBar(drawBase=False, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs = QTabBar(drawBase=False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for place, name in enumerate(("Session", "Study")):
             key = f"Ctrl+{place + 1}"
             self.tabs.setTabToolTip(self.tabs.addTab(name), key)
@@ -60,6 +67,8 @@ class Window(QWidget):
 
     @cached_property
     def study_page(self) -> StudyPage:
+        from gui.study_page import StudyPage
+
         page = StudyPage(self._study, self._desk)
         page.browser.inspect_asked.connect(self._inspect)
         page.withdrawal_asked.connect(self._offer_withdrawal)
@@ -68,6 +77,8 @@ class Window(QWidget):
 
     @cached_property
     def inspector(self) -> Inspector:
+        from gui.inspector import Inspector
+
         page = Inspector(self._study, self._desk)
         page.closed.connect(self._go_back)
         page.corrected.connect(self._note_correction)
@@ -108,11 +119,15 @@ class Window(QWidget):
         is_live = progress and shown and shown.visit == progress.visit
         return progress if progress and is_live and not progress.runner.session.finished else None
 
+    def _is_showing(self, page: str) -> bool:
+        """Asked by name, so that asking does not build the page."""
+        return self.pages.currentWidget() is vars(self).get(page)
+
     def _stop(self) -> None:
         self.control.stop()
         if self.control.activity:
             self._show_tab(0)
-        elif self.pages.currentWidget() not in (self.session_page, vars(self).get("study_page")):
+        elif self._is_showing("inspector") or self._is_showing("withdrawal_page"):
             self._go_back()
 
     def _show_tab(self, place: int) -> None:
@@ -128,6 +143,7 @@ class Window(QWidget):
 
     def _show(self, page: QWidget) -> None:
         self.pages.setCurrentWidget(page)
+        page.setFocus()
         self._refresh()
 
     def _refresh(self) -> None:
@@ -136,14 +152,18 @@ class Window(QWidget):
         self._who.setText(
             f"{progress.visit.subject}, visit {progress.visit.number}" if progress else ""
         )
-        if isinstance(page, StudyPage):
-            page.offer_actions(rig_is_free=is_free)
-        elif isinstance(page, Inspector):
-            page.offer_actions(is_live=bool(self._live), is_free=is_free and not self.control.fault)
+        if self._is_showing("study_page"):
+            self.study_page.offer_actions(rig_is_free=is_free)
+        elif self._is_showing("inspector"):
+            self.inspector.offer_actions(
+                is_live=bool(self._live), is_free=is_free and not self.control.fault
+            )
         needs_operator = bool(self.control.fault) and page is not self.session_page
         self.tabs.setTabText(0, "Session: fault!" if needs_operator else "Session")
 
     def _inspect_live(self, stop: Stop) -> None:
+        from gui.inspector import Shown
+
         if progress := self.sitting.progress:
             session = progress.runner.session
             self._inspect(Shown(progress.visit, session, session.takes[stop]))

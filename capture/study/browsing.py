@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from capture.plan import Stop
 from capture.session import Take
-from capture.study.findings import frontal_samples
 from capture.study.folder import Study, Visit
+from capture.study.frontal import frontal_samples
 from capture.study.samples import Source
 from processing import pictures
 from processing.errors import ProcessingError
@@ -40,7 +40,9 @@ def study_frame(
     if take.bursts[camera].blocked:
         return replace(result, problem="The moving camera was in the way.")
     try:
-        found = analyse(image, angle_deg=source.view_angle_deg(take, camera), known=known)
+        found = analyse(
+            image, angle_deg=source.view_angle_deg(take, camera), known=known, eye=take.eye
+        )
         result = replace(
             result,
             boundaries=Boundaries(found.segmentation.pupil, found.segmentation.iris),

@@ -21,7 +21,9 @@ def read_corrections(session_file: Path) -> dict[str, Boundaries]:
         return {}
     try:
         return {
-            key: Boundaries(*(Ellipse(*map(float, frame[part])) for part in ("pupil", "iris")))
+            key: Boundaries(
+                Ellipse(*map(float, frame["pupil"])), Ellipse(*map(float, frame["iris"]))
+            )
             for key, frame in read_record(path, "frames")["frames"].items()
         }
     except (AttributeError, KeyError, TypeError, ValueError) as error:

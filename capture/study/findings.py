@@ -6,19 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capture.errors import CaptureError
-from capture.plan import Eye
+from capture.plan import Eye, Stop
 from capture.study.folder import Study, Visit
-from capture.study.samples import Source, begun
+from capture.study.frontal import frontal_samples, most_frontal
+from capture.study.samples import Source
 from processing.errors import IncomparableError
-from processing.extract import extract
-from processing.match import compare, distances, threshold
+from processing.extract import Extraction, extract
+from processing.match import compare, search, threshold
 from processing.method import Method
 from processing.samples import Sample
 from processing.template import Template, Templates
 
 _METHOD = Method()
-_NEARLY_FRONTAL_DEG = 20
 
 Enrolled = list[tuple[Sample, Template]]
 
@@ -31,11 +30,21 @@ class Findings:
     frontalizer: str
     warnings: list[str]
 
+    @property
+    def unmatched(self) -> list[Stop]:
+        """The stops that do not match their own eye's frontal view."""
+        return [
+            Stop(eye, angle_deg)
+            for eye, by_angle in self.distances.items()
+            for angle_deg, distance in by_angle.items()
+            if distance is not None and distance > self.threshold
+        ]
+
 
 def examine(study: Study, visit: Visit) -> Findings:
     """Of a finished or a running visit. Templates are cached, so asking again is quick."""
     samples = list(Source.of(study, visit).samples("moving"))
-    own = _enrol(samples)
+    own = _usable(extract(samples))
     by_stop = {(sample.eye, sample.table_deg): template for sample, template in own}
     to_frontal: dict[Eye, dict[float, float | None]] = {}
     for sample in samples:
@@ -45,28 +54,23 @@ def examine(study: Study, visit: Visit) -> Findings:
             by_angle[sample.table_deg] = _distance(*pair)
 
     others, warnings = frontal_samples(study, without=visit)
-    frontal = _enrol(_most_frontal(sample for sample, _ in own))
+    frontal = _usable(extract(most_frontal(sample for sample, _ in own)))
     warnings += [
         f"The {eye} eye's identity was not checked: it has no usable frontal view."
         for eye in to_frontal
         if eye not in {sample.eye for sample, _ in frontal}
     ]
-    warnings += identity_warnings(frontal, _enrol(others))
+    enrolled = extract(others)
+    warnings += [
+        f"Not compared with {sample.name}: {why}"
+        for sample, why in enrolled.failures
+        if sample.subject == visit.subject
+    ]
+    warnings += _identity_warnings(frontal, _usable(enrolled))
     return Findings(to_frontal, threshold(_METHOD), _METHOD.frontalizer, warnings)
 
 
-def frontal_samples(study: Study, without: Visit | None) -> tuple[list[Sample], list[str]]:
-    """One view of each eye at each visit, and a line for each session that cannot be read."""
-    samples, problems = [], []
-    for visit in begun(visit for visit in study.all_visits() if visit != without):
-        try:
-            samples += _most_frontal(Source.of(study, visit).samples("moving"))
-        except CaptureError as error:
-            problems.append(f"Not compared with {visit.name}: {error}")
-    return samples, problems
-
-
-def identity_warnings(frontal: Enrolled, others: Enrolled) -> list[str]:
+def _identity_warnings(frontal: Enrolled, others: Enrolled) -> list[str]:
     """`frontal` holds one view of each eye of a visit; `others`, those of all other visits."""
     warnings = []
     if len(frontal) == 2:
@@ -76,25 +80,28 @@ def identity_warnings(frontal: Enrolled, others: Enrolled) -> list[str]:
                 f"The left and the right sweep show the same eye (distance {distance:.2f}). "
                 "Check which eye is at the camera, and sweep the other one again."
             )
-    if others:
-        gallery = Templates.of([template for _, template in others])
-        for sample, template in frontal:
-            scores = distances(gallery, template, _METHOD)
-            scored = [(float(scores[i]), others[i][0]) for i in np.argsort(scores)]
-            warnings += _check_eye(sample, [pair for pair in scored if not np.isnan(pair[0])])
+    for sample, template in frontal if others else ():
+        warnings += _check_earlier_visits(sample, template, others)
+        warnings += _check_other_eyes(sample, template, others)
     return warnings
 
 
-def _check_eye(probe: Sample, nearest_first: list[tuple[float, Sample]]) -> Iterable[str]:
-    earlier = [d for d, s in nearest_first if (s.subject, s.eye) == (probe.subject, probe.eye)]
-    if earlier and earlier[0] > threshold(_METHOD):
+def _check_earlier_visits(probe: Sample, template: Template, others: Enrolled) -> Iterable[str]:
+    earlier = (made for s, made in others if (s.subject, s.eye) == (probe.subject, probe.eye))
+    scores = [score for made in earlier if (score := _distance(made, template)) is not None]
+    if scores and min(scores) > threshold(_METHOD):
         yield (
             f"The {probe.eye} eye does not match {probe.subject}'s earlier visits (distance "
-            f"{earlier[0]:.2f}). Check the subject id."
+            f"{min(scores):.2f}). Check the subject id."
         )
+
+
+def _check_other_eyes(probe: Sample, template: Template, others: Enrolled) -> Iterable[str]:
+    scores = search(Templates.of([made for _, made in others]), template, _METHOD)
     named = {(probe.subject, probe.eye)}
-    limit = threshold(_METHOD, max(len(nearest_first), 1))
-    for distance, other in nearest_first:
+    limit = threshold(_METHOD, len(others))
+    for row in np.argsort(scores):
+        distance, other = scores[row], others[row][0]
         if distance <= limit and (other.subject, other.eye) not in named:
             named.add((other.subject, other.eye))
             same_person = other.subject == probe.subject
@@ -109,16 +116,8 @@ def _check_eye(probe: Sample, nearest_first: list[tuple[float, Sample]]) -> Iter
             )
 
 
-def _most_frontal(samples: Iterable[Sample]) -> list[Sample]:
-    nearest: dict[Eye, Sample] = {}
-    for sample in sorted(samples, key=lambda sample: abs(sample.table_deg or 0)):
-        if abs(sample.table_deg or 0) <= _NEARLY_FRONTAL_DEG:
-            nearest.setdefault(sample.eye, sample)
-    return list(nearest.values())
-
-
-def _enrol(samples: list[Sample]) -> Enrolled:
-    return [(s, made) for s, made in extract(samples).outcomes if isinstance(made, Template)]
+def _usable(extraction: Extraction) -> Enrolled:
+    return [(s, made) for s, made in extraction.outcomes if isinstance(made, Template)]
 
 
 def _distance(gallery: Template | None, probe: Template | None) -> float | None:

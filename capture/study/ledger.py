@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from capture.study.records import Record, decode, encode, timestamp
 
-Event = Literal["consent", "session", "product", "withdrawal"]
+Event = Literal["consent", "session", "discard", "product", "withdrawal"]
 ProductKind = Literal["export", "gallery", "report", "model"]
 
 _LOCK_TIMEOUT_S = 30

@@ -39,11 +39,15 @@ class Simulation:
             ThreadPoolExecutor(os.cpu_count()) as pool,
         ):
             try:
-                list(pool.map(lambda id_: [self._visit(id_, advance) for _ in range(visits)], ids))
+                list(pool.map(lambda subject: self._sit(subject, visits, advance), ids))
             finally:
                 self._ended = True
                 for station in list(self._running):
                     station.stop()
+
+    def _sit(self, subject: str, visits: int, advance: Advance) -> None:
+        for _ in range(visits):
+            self._visit(subject, advance)
 
     def _visit(self, subject: str, advance: Advance) -> None:
         def listen(event: Event) -> None:

@@ -1,4 +1,4 @@
-"""Removing a person from a study."""
+"""Removing a person from a study, or a session that was taken under the wrong id."""
 
 import shutil
 from contextlib import ExitStack
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from capture.errors import CaptureError
 from capture.session import locked_session
-from capture.study.folder import Study
+from capture.study import corrections
+from capture.study.folder import Study, Visit
 from capture.study.ledger import Product, finished_sessions
 from capture.study.subjects import subject_id
 
@@ -66,3 +67,17 @@ def withdraw(study: Study, subject: str) -> Withdrawal:
         products=[str(product.path) for product in withdrawal.products],
     )
     return withdrawal
+
+
+def discard(study: Study, visit: Visit, seated_s: float) -> None:
+    """Delete an unfinished session and what was derived from it. Its name stays taken."""
+    with locked_session(visit.file):
+        if visit.file.exists():
+            raise CaptureError(f"{visit.name} is finished, so it is not discarded.")
+        study.ledger.add("discard", subject=visit.subject, session=visit.name, seated_s=seated_s)
+        visit.file.with_suffix(corrections.SUFFIX).unlink(missing_ok=True)
+        for folder in (study.cache_folder(visit.subject), visit.parts):
+            if folder.exists():
+                shutil.rmtree(folder)
+    if not any(visit.subject_folder.iterdir()):
+        visit.subject_folder.rmdir()

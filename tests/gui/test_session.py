@@ -1,4 +1,5 @@
 import html
+import time
 
 import pytest
 
@@ -19,7 +20,7 @@ from tests.standins.bench import Bench
 from tests.study.sittings import PLAN, sit
 
 LEFT_EYE = PLAN.changed(eyes=["left"], retakes=0)
-LONG_MOVE = LEFT_EYE.changed(angles_deg=[-20, 50], settle_s=0.05, retakes=2)
+LONG_MOVE = LEFT_EYE.changed(angles_deg=[-20, 50], settle_s=0.05)
 
 
 def begin(operator, subject="s001"):
@@ -193,6 +194,22 @@ def test_another_subjects_eye_is_pointed_out_before_they_leave(open_console, stu
     operator.scene.present("s002", "left", 2)
     operator.choose("Sweep without")
     operator.reads(html.escape("matches s002's left eye"))
+    operator.choose("Wrong subject id", "Keep the session", "Wrong subject id", "Delete its stops")
+    operator.reads("Who is the volunteer?")
+    assert study.subjects() == ["s002"]
+
+
+def test_a_stop_while_reconnecting_holds_back_the_sweep_that_would_follow(open_console):
+    operator = begin(open_console())
+    operator.choose("The volunteer is seated", "Sweep without")
+    operator.scene.unplugged.add("fixed")
+    operator.reads("fixed camera")
+    operator.scene.unplugged.clear()
+    operator.choose("Resume")
+    time.sleep(0.3)  # the cameras are back, but the window has not heard yet
+    operator.press(Qt.Key.Key_Escape)
+    operator.reads("Stopped")
+    assert not operator.session.takes
 
 
 def test_auto_exposure_brightens_a_dark_iris(open_console):

@@ -1,33 +1,16 @@
 """What the operator should do next. It follows from the state alone, so no path can skip a step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 from capture.alignment import TOLERANCE_MM, Offset
-from gui.sitting import Progress, Sitting
+from gui.progress import Progress
+from gui.prompt import Action, Prompt
+from gui.review import finished_prompt, review_prompt
+from gui.sitting import Sitting
 from gui.theme import Note, Tone
 
 STEPS = ("Check rig", "Subject", "Align", "Left eye", "Review", "Right eye", "Finish")
-
-
-@dataclass(frozen=True)
-class Action:
-    label: str
-    run: Callable[[], object]
-    enabled: bool = True
-
-
-@dataclass(frozen=True)
-class Prompt:
-    title: str
-    text: str = ""
-    primary: Action | None = None
-    others: tuple[Action, ...] = ()
-    notes: tuple[Note, ...] = ()
-    tone: Tone = "plain"
-    form: Literal["", "subject", "chair", "distances", "progress"] = ""
 
 
 def current_step(sitting: Sitting) -> str:
@@ -56,9 +39,11 @@ def next_prompt(sitting: Sitting, *, chair_is_empty: bool) -> Prompt:
     if progress is None:
         return _choose_subject(sitting)
     if is_finished:
-        return _finished(sitting, progress)
+        return finished_prompt(sitting, progress)
+    if progress.wants_discard:
+        return _confirm_discard(sitting, progress)
     if not progress.todo():
-        return _review(sitting, progress)
+        return review_prompt(sitting, progress)
     prompt = _align if progress.runner.seated_eye == progress.eye else _seat
     return prompt(sitting, progress)
 
@@ -80,10 +65,12 @@ def _interrupted(sitting: Sitting) -> Prompt:
     control, progress = sitting.control, sitting.progress
     notes: tuple[Note, ...] = ()
     others: tuple[Action, ...] = ()
-    if progress:
+    if progress and not progress.runner.session.finished:
         saved = progress.runner.session.summary.saved_stops
         notes = ((f"Saved and safe: {saved} of {len(progress.plan.stops)} stops.", "good"),)
         others = (Action("Leave this session for later", partial(sitting.leave, progress)),)
+        if saved == len(progress.plan.stops):  # saving needs no rig
+            others = (Action("Finish the session", partial(sitting.finish, progress)), *others)
     resume = Action("Resume", sitting.resume)
     if control.fault:
         return Prompt("Something went wrong", control.fault, resume, others, notes, "fault")
@@ -128,12 +115,24 @@ def _zero(sitting: Sitting, chair_is_empty: bool) -> Prompt:
 def _choose_subject(sitting: Sitting) -> Prompt:
     if not sitting.interrupted:
         return Prompt("Who is the volunteer?", form="subject")
-    visit = sitting.interrupted[-1]
+    offered = sitting.interrupted[:3]
+    latest, *earlier = (Action(f"Resume {v.name}", partial(sitting.reopen, v)) for v in offered)
     return Prompt(
         "A session was interrupted",
-        f"{visit.name} is unfinished. Its saved stops are safe. Is {visit.subject} here to go on?",
-        Action(f"Resume {visit.subject}", partial(sitting.reopen, visit)),
-        (Action("Not now", partial(sitting.pass_over, visit)),),
+        f"Its saved stops are safe. Is {offered[0].subject} here to go on? You can also resume a "
+        "session later, by typing its subject's id.",
+        latest,
+        (Action("Not now", sitting.pass_over_interrupted), *earlier),
+    )
+
+
+def _confirm_discard(sitting: Sitting, progress: Progress) -> Prompt:
+    return Prompt(
+        f"Discard {progress.visit.name}?",
+        "Its stops are deleted for good; other visits stay. Then start again with the right id.",
+        Action("Keep the session", partial(sitting.ask_to_discard, progress, False)),
+        (Action("Delete its stops", partial(sitting.discard, progress)),),
+        tone="fault",
     )
 
 
@@ -179,57 +178,7 @@ def _ways_out(sitting: Sitting, progress: Progress | None) -> tuple[Action, ...]
         return ()
     if not progress.runner.missing(progress.eye):
         return (Action("Keep the earlier takes", partial(sitting.drop_retakes, progress)),)
-    later = Action("Leave this session for later", partial(sitting.leave, progress))
     if not progress.runner.session.takes:
-        return (Action("Cancel this session", later.run),)
+        return (Action("Cancel this session", partial(sitting.discard, progress)),)
+    later = Action("Leave this session for later", partial(sitting.leave, progress))
     return later, Action("Finish without the missing stops", partial(sitting.finish, progress))
-
-
-def _review(sitting: Sitting, progress: Progress) -> Prompt:
-    summary, eye = progress.runner.session.summary, progress.eye
-    flagged = [stop for stop in summary.flagged if stop.eye == eye]
-    redo = Action(f"Sweep the {eye} eye again", partial(sitting.redo_eye, progress))
-    if following := next(filter(progress.todo, progress.plan.eyes), None):
-        go_on = Action(
-            f"Go on to the {following} eye", partial(sitting.turn_to, progress, following)
-        )
-    else:
-        go_on = Action("Finish the session", partial(sitting.finish, progress))
-    notes = _concerns(progress)
-    review = partial(Prompt, notes=notes, form="distances")
-    if eye in summary.sweep_problems:
-        return review("The angles are in doubt", "", redo, (go_on,), tone="fault")
-    if flagged:
-        retake = Action("Retake the flagged stops", partial(sitting.retake, progress, flagged))
-        text = "Click a stop to look at it, or to accept it with a reason."
-        return review(f"Flagged stops: {len(flagged)}", text, retake, (go_on,), tone="warning")
-    if notes:
-        return review("Check before they leave", "", go_on, (redo,), tone="warning")
-    text = "Every stop passed. Click one to look at it."
-    return review(f"The {eye} eye is done", text, go_on, (redo,), tone="good")
-
-
-def _finished(sitting: Sitting, progress: Progress) -> Prompt:
-    summary = progress.runner.session.summary
-    outcome = (
-        "The volunteer may leave." if summary.complete else "The Study tab shows what it lacks."
-    )
-    return Prompt(
-        "The session is saved",
-        f"{progress.visit.name} has {summary.saved_stops} of {len(progress.plan.stops)} stops. "
-        + outcome,
-        Action("Next volunteer", partial(sitting.leave, progress)),
-        notes=_concerns(progress),
-        tone="good" if summary.complete else "warning",
-        form="distances",
-    )
-
-
-def _concerns(progress: Progress) -> tuple[Note, ...]:
-    summary = progress.runner.session.summary
-    identity = progress.findings.warnings if progress.findings else []
-    concerns = [f"{eye.title()} eye: {problem}" for eye, problem in summary.sweep_problems.items()]
-    notes: list[Note] = [(text, "fault") for text in (*identity, *concerns)]
-    if elsewhere := [stop for stop in summary.flagged if stop.eye != progress.eye]:
-        notes.append((f"Still flagged: {', '.join(map(str, elsewhere))}.", "warning"))
-    return tuple(notes)
