@@ -18,7 +18,6 @@ from rig.camera import CameraRole
 # costs less than keeping the volunteer for a retake.
 MIN_GOOD_FRACTION = 0.8
 THUMBNAIL_WIDTH_PX = 192
-_THUMBNAIL_IRIS_RADII = 4.0
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _best_frame(verdicts: Sequence[Verdict]) -> int:
 def _view_of(camera: CameraRole, frame_index: int, pixels: Image, quality: Quality) -> View:
     if quality.segmentation:
         iris = quality.segmentation.iris
-        width_px = round(_THUMBNAIL_IRIS_RADII * iris.radius_px)
+        width_px = 4 * max(round(iris.radius_px), 1)  # twice the iris, and exactly 4:3
         around = cv2.getRectSubPix(pixels, (width_px, width_px * 3 // 4), (iris.cx, iris.cy))
         pixels = around.astype(pixels.dtype, copy=False)
     size = THUMBNAIL_WIDTH_PX, max(THUMBNAIL_WIDTH_PX * pixels.shape[0] // pixels.shape[1], 1)

@@ -11,7 +11,6 @@ from capture.gate import View, stored_view
 from capture.plan import Eye, Stop
 from capture.session import Session, SessionWriter, Take
 from capture.session.records import LogKind
-from capture.shield import shielded
 from capture.station import Station
 from capture.sweep import Sweep
 from processing.gaze import check_sweep
@@ -111,7 +110,7 @@ class Runner:
                 raise CaptureError(f"Seat the volunteer with the {stop.eye} eye on the axis first.")
         sweep = Sweep(self.station, self._writer, lambda: self.seated_s, self._notify)
         try:
-            shielded(lambda: sweep.take(stops), on_interrupt=self.station.stop)
+            sweep.take(stops)
         except (CancelledError, CaptureError, KeyboardInterrupt, RigError) as fault:
             # Even if it is set again behind our back, the volunteer must have been re-seated.
             self._zero_in_doubt = self.needs_zero
@@ -164,7 +163,7 @@ class Runner:
             self.unseat()
             for eye in self.session.header.plan.eyes:
                 self.check(eye)
-        return shielded(lambda: self._writer.finish(register))
+        return self._writer.finish(register)
 
     def close(self) -> None:
         """Leave the session as it is. If unfinished, it can be resumed."""

@@ -1,59 +1,25 @@
 """One run of rig-capture: find or begin the session, conduct it, finish it, report on it."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from capture.conduct import Unattended, conduct
+from capture.conduct import conduct
 from capture.connect import make_station
 from capture.errors import CaptureError
-from capture.plan import Eye, Plan, needed_bytes
+from capture.plan import Plan, needed_bytes
 from capture.runner import Runner
-from capture.session import Summary, Take, has_begun, open_session, read_summary
+from capture.session import Summary, has_begun, open_session, read_summary
 from capture.station import Station
 from capture.study.findings import examine
 from capture.study.folder import Study, Visit
 from capture.visit import begin_visit, finish_visit, resume_visit
+from cli.capture_operator import Terminal
 from cli.capture_output import Output
-from cli.zeroing import confirm, has_operator, zero_with_operator
+from cli.zeroing import has_operator
 from rig.preflight import preflight
 from rig.profile import RigProfile
 from rig.signals import halting_on_signals
-
-
-@dataclass(frozen=True)
-class Terminal:
-    """The operator at the keyboard. Nobody need be there for a simulated rig."""
-
-    station: Station
-    yes: bool
-
-    @property
-    def offers_choices(self) -> bool:
-        return has_operator() and not self.yes
-
-    def set_zero(self) -> None:
-        if self.station.rig.simulated:
-            Unattended(self.station).set_zero()
-        else:
-            zero_with_operator(self.station.rig.arm, self.station.cancel)
-
-    def seat(self, eye: Eye) -> None:
-        instruction = f"Seat the volunteer with the {eye.upper()} eye on the table's axis."
-        if self.offers_choices or not self.station.rig.simulated:
-            print(instruction, file=sys.stderr)
-            # Enter alone will not do: one pressed during the last sweep would mislabel this eye.
-            while not confirm("Start the arm? Ctrl-C stops it."):
-                pass
-        else:
-            print(f"{instruction} (Simulated: going on.)", file=sys.stderr)
-
-    def wants_retakes(self, flagged: Sequence[Take]) -> bool:
-        stops = ", ".join(str(take.stop) for take in flagged)
-        return self.offers_choices and confirm(f"Flagged: {stops}. Take again?")
-
-    def wants_new_sweep(self, eye: Eye, problem: str) -> bool:
-        return self.offers_choices and confirm(f"Set zero afresh and sweep the {eye} eye again?")
 
 
 @dataclass(frozen=True)
@@ -90,12 +56,12 @@ class Sitting:
         earlier = read_summary(visit.file) if visit else None
         plan = self._plan(earlier)
         station = make_station(self.profile, simulate=self.study.simulated, fast=self.fast)
-        operator = Terminal(station, self.yes)
+        operator = Terminal(station, yes=self.yes)
         # Where only the merge is left, the rig may be off and the volunteer gone.
         needs_rig = (
             not earlier or earlier.missing or (operator.offers_choices and not earlier.complete)
         )
-        with halting_on_signals(station.rig.arm), station:
+        with halting_on_signals(station.rig.arm, operator.interrupt), station:
             if needs_rig:
                 self._make_ready(station, plan, earlier.saved_stops if earlier else 0)
             if visit:
@@ -110,11 +76,13 @@ class Sitting:
                     if needs_rig:
                         conduct(runner, operator)
                         print("The volunteer may sit back.", file=sys.stderr)
+                    operator.raise_if_interrupted()
                     finish_visit(self.study, visit, runner)
             except BaseException as error:
                 if has_begun(visit.file) and not visit.is_finished:
                     error.add_note(_how_to_go_on(runner))
                 raise
+        operator.raise_if_interrupted()
         return visit
 
     def _plan(self, earlier: Summary | None) -> Plan:

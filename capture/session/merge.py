@@ -1,6 +1,7 @@
 """Joining a session's parts into its one file, a take at a time."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -36,9 +37,10 @@ class _ShieldedFile(io.FileIO):
 def merge(session: Session) -> None:
     """Write the finished file. It gets its name only once every frame in it has been verified."""
     with drafting(session.path, durable=True) as draft:
-        with _ShieldedFile(draft, "r+") as stream:
+        # On a thread, where Ctrl-C cannot make one of HDF5's writes fail.
+        with _ShieldedFile(draft, "r+") as stream, ThreadPoolExecutor(1, "merge") as thread:
             try:
-                _copy_parts(session, stream)
+                thread.submit(_copy_parts, session, stream).result()
             finally:
                 if stream.failure:
                     raise stream.failure

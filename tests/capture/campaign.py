@@ -70,6 +70,7 @@ class Run:
         self._cameras = {} if full_size else SMALL_FRAMES
         self._stop_s, self._merge_s = (0.6, 1.5) if full_size else (0.1, 0.03)
         self._session = self._study / "subjects" / "s1" / "s1-v001.h5"
+        self._parts = self._session.with_suffix(".parts")
         self._reported = {}  # stop: its frames' checksums when first seen
 
     def go(self, faults=None):
@@ -107,8 +108,8 @@ class Run:
             else:
                 fault, status = None, terminal.wait()
         expected, cause = FAULTS.get(fault, (0, ""))
-        if fault == "terminate" and terminal.named("session_finished"):
-            expected, cause = -signal.SIGTERM, ""  # the rig is closed, and the handler gone
+        if fault == "terminate" and status == -signal.SIGTERM and not self._parts.exists():
+            expected, cause = status, ""  # the session and the rig were closed by then
         named = status == expected and re.search(cause, terminal.stderr)
         if "Traceback" in terminal.stderr or not (status == 0 or named):
             self._fail("unexplained exit", f"{fault}: status {status}: {terminal.stderr[-900:]}")
@@ -192,6 +193,7 @@ class Run:
 
     def _audit_finished(self):
         left = {path.name for path in self._session.parent.iterdir()} - {"cache", "consent.json"}
+        left.discard(self._session.with_suffix(".lock").name)  # empty; a kill can leave it
         if left != {self._session.name}:
             self._fail("unfinished", sorted(left))
             return

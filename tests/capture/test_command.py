@@ -109,6 +109,16 @@ def test_a_signal_brakes_the_arm_and_another_plan_cannot_resume(tmp_path, stop_s
     assert session.header.consent == "F-1"
 
 
+def test_ctrl_c_at_a_prompt_ends_the_command_and_leaves_no_session(tmp_path, monkeypatch):
+    monkeypatch.setattr(Terminal, "_answer", lambda self, prompt: None)
+    options = ["--subject", "s1", "--study", tmp_path / "study", "--consent", "F-1"]
+    with Bench(tmp_path) as bench, Terminal(bench, options) as terminal:
+        assert terminal.serve_until(lambda: "chair empty" in terminal.stderr)
+        os.kill(terminal.process.pid, signal.SIGINT)
+        assert terminal.wait() == 130
+    assert not list(tmp_path.rglob("*.parts"))
+
+
 CAMPAIGN = [(fault, False) for fault in FAULTS] + [(fault, True) for fault in MERGE_FAULTS]
 
 
