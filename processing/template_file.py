@@ -52,7 +52,8 @@ def write_templates(file: IO[bytes], parts: list[Templates], labels: Labels) -> 
 
 def read_templates(path: Path) -> tuple[Templates, Labels]:
     if not is_template_file(path):
-        raise InputError(f"{path} is not a gallery. Make one with rig-process enrol.")
+        problem = "is not a gallery" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}. Make a gallery with rig-process enrol.")
     damaged = InputError(f"{path} is damaged. Restore it from a backup, or enrol again.")
     with path.open("rb") as file:
         version, _, checksum = file.readline(100).removeprefix(_MAGIC).strip().partition(b" ")
