@@ -3,13 +3,14 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from processing.errors import InputError, ProcessingError
+from processing.extract import Failure
 from processing.gaze import estimate_gaze_deg
 from processing.geometry import Floats, Image
 from processing.normalize import Strip
@@ -17,6 +18,7 @@ from processing.pairs import ESTIMATED_FRONTAL_DEG
 from processing.samples import Eye, Sample
 from processing.segmentation import segment
 from processing.view import View
+from processing.workers import Progress, Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +42,30 @@ class Example:
             Strip(self.pixels.astype(np.float32), mask), self.angle_deg, self.eye, self.shape
         )
 
+    def mirrored(self) -> "Example":
+        view = self.view.mirrored()
+        assert view.eye
+        return replace(self, eye=view.eye, angle_deg=view.angle_deg + 0.0, **_packed(view))
+
 
 class Pair(NamedTuple):
     """One eye, off-angle and from the front."""
 
     probe: Example
     frontal: Example
+
+
+def read_examples(
+    samples: Sequence[Sample], workers: Workers, progress: Progress
+) -> tuple[list[Example], list[Failure]]:
+    if len({sample.simulated for sample in samples}) > 1:
+        raise InputError("These images are partly real and partly simulated. Use one kind.")
+    with progress("Unwrapping", len(samples)) as advance:
+        made = workers.each(example_of, samples, advance)
+    failures = [
+        Failure(s, why) for s, why in zip(samples, made, strict=True) if isinstance(why, str)
+    ]
+    return [example for example in made if isinstance(example, Example)], failures
 
 
 def example_of(sample: Sample) -> Example | str:
@@ -60,9 +80,13 @@ def example_of(sample: Sample) -> Example | str:
         gaze_deg = estimate_gaze_deg(found)
         angle_deg = 0.0 if abs(gaze_deg) < ESTIMATED_FRONTAL_DEG else round(gaze_deg, -1)
     view = View.of(frame.image, found, angle_deg, sample.eye)
-    pixels, mask = np.rint(view.strip.pixels).astype(np.uint8), np.packbits(view.strip.mask, axis=1)
     labels = (sample.name, sample.subject, sample.eye, sample.session, angle_deg)
-    return Example(*labels, frame.known is not None, pixels, mask, view.shape)
+    return Example(*labels, frame.known is not None, **_packed(view))
+
+
+def _packed(view: View) -> dict[str, Any]:
+    pixels, mask = np.rint(view.strip.pixels).astype(np.uint8), np.packbits(view.strip.mask, axis=1)
+    return {"pixels": pixels, "packed_mask": mask, "shape": view.shape}
 
 
 def pair_up(examples: Sequence[Example]) -> list[Pair]:
@@ -96,6 +120,6 @@ def checksum(examples: Sequence[Example]) -> int:
     total = 0
     for each in examples:
         labels = repr((each.subject, each.eye, each.session, each.angle_deg)).encode()
-        for part in (labels, each.pixels.data, each.packed_mask.data):
+        for part in (labels, each.pixels.tobytes(), each.packed_mask.tobytes()):
             total = zlib.crc32(part, total)
     return total

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ class Card(BaseModel):
 class Model:
     path: Path
     card: Card
-    arrays: Arrays
+    arrays: Arrays = field(repr=False)
     digest: str
 
     @property

@@ -31,6 +31,11 @@ class Slot(NamedTuple):
         return f"{self.approach} {self.eye} {self.angle_deg:+g}" if self.eye else self.approach
 
     @classmethod
+    def serving(cls, approach: Approach, view: View) -> Self:
+        own = () if approach.conditioned else (view.eye or "", view.angle_deg)
+        return cls(approach.name, *own)
+
+    @classmethod
     def parse(cls, text: str) -> Self:
         name, *rest = text.split()
         return cls(name, rest[0], float(rest[1])) if rest else cls(name)

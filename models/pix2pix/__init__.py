@@ -1,0 +1,1 @@
+"""Pix2Pix networks, their losses and their training. Only this side needs torch."""

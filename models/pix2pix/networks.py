@@ -1,0 +1,132 @@
+"""The U-Net and the patch discriminator of Isola et al. (2017), at any width.
+
+Batch norm over a batch of one is instance norm, which gives the same answer every time.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from processing.normalize import STRIP_COLUMNS, STRIP_ROWS
+from processing.pix2pix.approaches import Approach
+
+PAPER_WIDTH = 64
+_FLOW_REACH = 8.0  # strip pixels for an output of 1, at the unit angle
+
+
+def _norm(channels: int, wanted: bool) -> nn.Module:
+    return nn.GroupNorm(channels, channels) if wanted else nn.Identity()
+
+
+def _initialize(network: nn.Module) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            nn.init.normal_(layer.weight, std=0.02)
+
+
+class UNet(nn.Module):
+    def __init__(self, planes: int, outputs: int, width: int, levels: int, *, plain: bool) -> None:
+        """A `plain` one has no dropout and no norm, which would erase planes that are constant."""
+        super().__init__()
+        widths = [planes, *(width * min(2**level, 8) for level in range(levels))]
+        self.down, self.up = nn.ModuleList(), nn.ModuleList()
+        for level in range(levels):
+            outermost, innermost = level == 0, level == levels - 1
+            outer, inner = widths[level : level + 2]
+            normed = not (plain or outermost or innermost)
+            self.down.append(
+                nn.Sequential(
+                    nn.Identity() if outermost else nn.LeakyReLU(0.2),
+                    nn.Conv2d(outer, inner, 4, 2, 1, bias=not normed),
+                    _norm(inner, normed),
+                )
+            )
+            normed, outer = not (plain or outermost), outputs if outermost else outer
+            joined = inner if innermost else 2 * inner
+            self.up.append(
+                nn.Sequential(
+                    nn.ReLU(),
+                    nn.ConvTranspose2d(joined, outer, 4, 2, 1, bias=not normed),
+                    _norm(outer, normed),
+                    nn.Dropout(0.5) if normed and level >= levels - 3 else nn.Identity(),
+                )
+            )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        skips = []
+        for down in self.down:
+            skips.append(planes := down(planes))
+        for level in reversed(range(len(self.up))):
+            planes = self.up[level](planes)
+            if level:
+                planes = torch.cat([skips[level - 1], planes], 1)
+        return planes
+
+
+class Painter(nn.Module):
+    """The paper's generator, which paints every pixel of a 256x256 picture afresh."""
+
+    def __init__(self, planes: int, width: int) -> None:
+        super().__init__()
+        self.unet = UNet(planes, 1, width, levels=8, plain=False)
+        _initialize(self)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return torch.tanh(self.unet(planes))
+
+    def likeness(self, planes: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        """The frontal picture, and where it shows iris."""
+        return self(planes), visible
+
+
+class Mover(nn.Module):
+    """A generator that says where each pixel comes from, and so cannot make up any texture."""
+
+    def __init__(self, planes: int, width: int) -> None:
+        super().__init__()
+        self.unet = UNet(planes, 2, width, levels=4, plain=True)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        """A coarse field, as `canvas.moved` takes it."""
+        angle = planes[:, 1:2, :1, :1]
+        return functional.avg_pool2d(self.unet(planes), 4) * (_FLOW_REACH * angle)
+
+    def likeness(self, planes: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+        rows, columns = planes.shape[2:]
+        across, outward = functional.interpolate(
+            self(planes), (rows, columns), mode="bilinear"
+        ).unbind(1)
+        x = (torch.arange(columns, device=planes.device) + 0.5) / columns + across / STRIP_COLUMNS
+        y = (torch.arange(rows, device=planes.device)[:, None] + 0.5) / rows + outward / STRIP_ROWS
+        # Three turns side by side, so that the ring has no seam.
+        source = torch.cat([planes[:, :1], visible], 1).repeat(1, 1, 1, 3)
+        grid = torch.stack([(2 * x - 1) / 3, 2 * y - 1], -1)
+        picture, seen = functional.grid_sample(source, grid, align_corners=False).split(1, 1)
+        return picture, (seen > 0.99).float()
+
+
+Generator = Painter | Mover
+
+
+def make_generator(approach: Approach, planes: int, width: int) -> Generator:
+    return (Mover if approach.output == "flow" else Painter)(planes, width)
+
+
+class PatchDiscriminator(nn.Module):
+    """A logit for each 70x70 patch: is this the true frontal picture for this input?"""
+
+    def __init__(self, planes: int, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        channels = planes + 1
+        for level, stride in enumerate((2, 2, 2, 1)):
+            wider = width * 2**level
+            convolution = nn.Conv2d(channels, wider, 4, stride, 1, bias=level == 0)
+            self.layers += nn.Sequential(convolution, _norm(wider, level > 0), nn.LeakyReLU(0.2))
+            channels = wider
+        self.layers.append(nn.Conv2d(channels, 1, 4, 1, 1))
+        _initialize(self)
+
+    def forward(self, planes: Tensor, picture: Tensor) -> Tensor:
+        logits: Tensor = self.layers(torch.cat([planes, picture], 1))
+        return logits

@@ -1,0 +1,66 @@
+"""The frames that an experiment works on."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from processing.errors import InputError
+from processing.examples import Example, read_examples
+from processing.extract import Failure
+from processing.samples import Sample
+from processing.workers import Progress, Workers
+
+
+@dataclass(frozen=True)
+class Dataset:
+    examples: list[Example]  # all of them left eyes, or seen as such
+    failures: list[Failure]
+    simulated: bool
+    mirrored: bool
+
+    @classmethod
+    def read(
+        cls,
+        samples: Sequence[Sample],
+        workers: Workers,
+        progress: Progress,
+        *,
+        angles_deg: Collection[float] | None = None,
+        frames: int | None = None,
+    ) -> Self:
+        """Left eyes, as in the papers; right ones, mirrored, if there are no others."""
+        mirrored = all(sample.eye == "right" for sample in samples)
+        taken: Counter[object] = Counter()
+        chosen = []
+        for sample in samples:
+            taken[sample.burst] += 1
+            fits = (
+                angles_deg is None or sample.is_frontal or sample.angle_deg in (None, *angles_deg)
+            )
+            if (
+                fits
+                and (mirrored or sample.eye == "left")
+                and taken[sample.burst] <= (frames or 1e9)
+            ):
+                chosen.append(sample)
+        examples, failures = read_examples(chosen, workers, progress)
+        if mirrored:
+            examples = [example.mirrored() for example in examples]
+        data = cls(examples, failures, chosen[0].simulated, mirrored)
+        if len({example.subject for example in data.at(0)}) < 2 or not data.angles_deg:
+            raise InputError("This takes frontal and off-angle images of several subjects.")
+        return data
+
+    @cached_property
+    def people(self) -> list[str]:
+        return sorted({example.subject for example in self.examples})
+
+    @cached_property
+    def angles_deg(self) -> list[float]:
+        """Of the probes."""
+        return sorted({example.angle_deg for example in self.examples} - {0})
+
+    def at(self, *angles_deg: float) -> list[Example]:
+        return [example for example in self.examples if example.angle_deg in angles_deg]

@@ -1,0 +1,100 @@
+"""Share work among this machine's cores, or a Dask cluster's."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from processing.errors import InputError, ProcessingError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+Advance = Callable[[float], None]
+Progress = Callable[[str, float], AbstractContextManager[Advance]]  # from a title and a total
+
+_CONNECT_S = 10
+_BATCH = 16
+_WORTH_PROCESSES = 400  # images: for fewer, starting Python again costs more than its lock does
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_WORKER_DIED = "A worker died, perhaps for lack of memory. Run again: finished work is kept."
+
+
+@dataclass(frozen=True)
+class Workers:
+    scheduler: str | None = None  # a Dask scheduler's address; None: local processes
+    processes: int | None = None  # None: one for each core
+
+    def each(
+        self, work: Callable[[_Item], _Result], items: Sequence[_Item], advance: Advance
+    ) -> list[_Result]:
+        """For many small jobs, such as images. The results are in the order of the items."""
+        count = self.processes or os.cpu_count()
+        if not self.scheduler and (count == 1 or len(items) < _WORTH_PROCESSES):
+            with ThreadPoolExecutor(count) as threads:
+                results = []
+                for result in threads.map(work, items):
+                    results.append(result)
+                    advance(1)
+                return results
+        batches = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+        done = {}
+        with closing(self.map(partial(_all_of, work), batches)) as finished:
+            for index, done[index] in finished:
+                advance(len(batches[index]))
+        return [result for index in sorted(done) for result in done[index]]
+
+    def map(
+        self, work: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> Generator[tuple[int, _Result], None, None]:
+        """Each item's position and result, as they finish. Few items are in flight at a time."""
+        numbered = enumerate(items)
+        pool = self._cluster() if self.scheduler else self._local()
+        with pool as (executor, capacity):
+            pending: dict[Future[_Result], int] = {}
+            while True:
+                for index, item in islice(numbered, max(2 * capacity() - len(pending), 0)):
+                    pending[executor.submit(work, item)] = index
+                if not pending:
+                    return
+                for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                    yield pending.pop(future), future.result()
+
+    @contextmanager
+    def _local(self) -> Iterator[tuple[Executor, Callable[[], int]]]:
+        import loky  # unlike multiprocessing, it sends closures and never reruns the user's script
+
+        count = self.processes or loky.cpu_count()
+        executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD if count > 1 else None)
+        try:
+            yield executor, lambda: count
+        except loky.BrokenProcessPool as error:
+            raise ProcessingError(_WORKER_DIED) from error
+        finally:
+            executor.shutdown(kill_workers=True)
+
+    @contextmanager
+    def _cluster(self) -> Iterator[tuple[Executor, Callable[[], int]]]:
+        try:
+            import dask
+            import distributed
+        except ModuleNotFoundError as error:
+            raise InputError('--scheduler needs Dask: pip install "irisrig[cluster]"') from error
+        try:
+            client = distributed.Client(self.scheduler, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {self.scheduler}: {error}") from error
+        # A training carries its strips with it, so that workers need no shared disk.
+        with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "10GB"}):
+            try:
+                yield client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1
+            except distributed.KilledWorker as error:
+                raise ProcessingError(_WORKER_DIED) from error
+
+
+def _all_of(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    return list(map(work, items))
