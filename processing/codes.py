@@ -21,6 +21,7 @@ class CodeSettings:
     typical_shared_bits: int  # pairs that share fewer are drawn toward 0.5
     threshold: float
     impostor_sd: float
+    guarded: bool = False  # against what a mask just misses: a lid's dark edge, a glint's halo
     kept_strips: tuple[str, ...] = ()  # empty: all of them
     resized: Literal["strip", "code"] | None = None  # what is squeezed into a square picture
 
@@ -53,18 +54,19 @@ class CodeSettings:
 
 CODES: dict[CodeName, CodeSettings] = {
     "default": CodeSettings(
-        wavelengths=(24,),
+        wavelengths=(22,),
         bandwidth=0.8,
         radial_sigma_rows=1.8,
         rows=32,
         columns=256,
         outermost_row=56,
-        fragile_below=0.35,
+        fragile_below=0.25,
         rotation_deg=17,
         least_shared_bits=1000,
         typical_shared_bits=8000,
         threshold=0.345,
-        impostor_sd=0.016,
+        impostor_sd=0.0125,
+        guarded=True,
     ),
     # Six whole strips and the plain Hamming distance.
     "paper": CodeSettings(

@@ -54,7 +54,10 @@ def from_square(picture: Floats) -> NDArray[np.float32]:
 
 def filtered(strip: Strip, settings: CodeSettings) -> Responses:
     rows, smoothing, passbands = _filters(settings)
-    spectrum = np.fft.rfft(smoothing @ texture(strip))[:, : settings.columns // 2]
+    if settings.guarded:
+        strip = Strip(strip.pixels, cv2.erode(strip.mask.astype(np.uint8), np.ones((5, 5))) > 0)
+    contrast = _tamed(texture(strip), strip.mask) if settings.guarded else texture(strip)
+    spectrum = np.fft.rfft(smoothing @ contrast)[:, : settings.columns // 2]
     # With no negative frequencies, the result holds the even and the odd filter's responses.
     analytic = np.fft.ifft(spectrum * passbands[:, None], settings.columns)
     visible = strip.mask[rows, :: STRIP_COLUMNS // settings.columns]
@@ -74,6 +77,13 @@ def texture(strip: Strip) -> Floats:
     brightness, seen = np.log(strip.pixels + 20), strip.mask.astype(np.float32)
     surroundings = _blurred(brightness * seen) / (_blurred(seen) + 1e-4)
     return np.asarray((brightness - surroundings) * seen)
+
+
+def _tamed(contrast: Floats, mask: Mask) -> Floats:
+    """Limit outliers, which would drown the faint texture around them."""
+    seen = np.abs(contrast[::2, ::4][mask[::2, ::4]])
+    limit = 2.2 * float(np.median(seen)) + 1e-4 if seen.size else 1.0
+    return np.asarray(limit * np.tanh(contrast / limit))
 
 
 def _blurred(strip: Floats) -> Floats:
