@@ -81,7 +81,7 @@ CODES: dict[CodeName, CodeSettings] = {
         least_shared_bits=12000,
         typical_shared_bits=1,
         threshold=0.39,
-        impostor_sd=0.012,
+        impostor_sd=0.009,
     ),
 }
 

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from processing.compiled import compiled, count_ones
+from processing.bit_counts import BLOCK_WORDS, count_block
+from processing.compiled import compiled
 from processing.template import Words
 
 _WORDS_WORTH_A_THREAD = 2_000_000  # about a millisecond
@@ -35,23 +36,29 @@ def rigid_scores(
 ) -> Scores:
     """Compare packed codes (see `template.pack`); `kept_columns` are those of the gallery."""
     count, (_, columns, words) = len(gallery), probe.shape
-    shifts = np.arange(-max_shift, max_shift + 1)
-    turned = np.take(probe, np.arange(columns) + shifts[:, None], axis=1, mode="wrap")
+    if columns * words % BLOCK_WORDS or gallery.shape[1:] != probe.shape:
+        raise ValueError(f"codes must be alike, and whole blocks of {BLOCK_WORDS} words")
+    # Wrapped at both ends, so that every turn is a slice of one array that stays in the cache.
+    wrapped = probe.take(np.arange(-max_shift, columns + max_shift), axis=1, mode="wrap")
+    kept = np.full((columns, words), np.iinfo(np.uint64).max, np.uint64)
     if kept_columns is not None:
-        turned[1][:, ~kept_columns] = 0
-    turned = turned.reshape(2, len(shifts), -1)
-    # One read-only type for stored and fresh galleries alike, so that the kernel compiles once.
-    flat = np.ascontiguousarray(gallery).reshape(count, 2, columns * words)
-    flat.flags.writeable = False
-    distance, (shared, best) = np.empty(count, np.float32), np.empty((2, count), np.int32)
+        kept[~kept_columns] = 0
+    flat = read_only(gallery).reshape(count, 2, columns * words)
+    distance, (shared, turn) = np.empty(count, np.float32), np.empty((2, count), np.int32)
 
     def score(part: slice) -> None:
-        _best_turns(
-            flat[part], turned, least_bits, typical_bits, distance[part], shared[part], best[part]
-        )
+        found = distance[part], shared[part], turn[part]
+        _best_turns(flat[part], wrapped, kept.ravel(), least_bits, typical_bits, *found)
 
-    in_parallel(score, count, turned[0].size, threads)
-    return Scores(distance, shared, best - max_shift)
+    in_parallel(score, count, (2 * max_shift + 1) * kept.size, threads)
+    return Scores(distance, shared, turn - max_shift)
+
+
+def read_only(words: Words) -> Words:
+    """One type for stored and fresh galleries alike, so that a kernel compiles once."""
+    view = np.ascontiguousarray(words).view()
+    view.flags.writeable = False
+    return view
 
 
 def in_parallel(
@@ -76,23 +83,29 @@ def allow_for_overlap(differing: float, shared: float, typical_bits: int) -> flo
 @compiled
 def _best_turns(
     gallery: Words,
-    turned: Words,
+    wrapped: Words,
+    kept: Words,
     least_bits: int,
     typical_bits: int,
     distance: NDArray[np.float32],
     shared_bits: NDArray[np.int32],
     best_turn: NDArray[np.int32],
 ) -> None:
+    other_bits, other_valid, step = wrapped[0].ravel(), wrapped[1].ravel(), wrapped.shape[2]
+    valid = np.empty_like(kept)
     for entry in range(len(gallery)):
-        bits, valid = gallery[entry, 0], gallery[entry, 1]
+        bits = gallery[entry, 0]
+        for word in range(len(kept)):
+            valid[word] = gallery[entry, 1, word] & kept[word]
         lowest, shared_bits[entry], best_turn[entry] = np.inf, 0, 0
-        for turn in range(turned.shape[1]):
-            other_bits, other_valid = turned[0, turn], turned[1, turn]
+        for turn in range((len(other_bits) - len(bits)) // step + 1):
             shared = differing = 0
-            for word in range(len(bits)):
-                both = valid[word] & other_valid[word]
-                shared += count_ones(both)
-                differing += count_ones(both & (bits[word] ^ other_bits[word]))
+            for here in range(0, len(bits), BLOCK_WORDS):
+                there = here + turn * step
+                counts = count_block(
+                    bits[here:], valid[here:], other_bits[there:], other_valid[there:]
+                )
+                shared, differing = shared + counts[0], differing + counts[1]
             if shared >= least_bits:
                 score = allow_for_overlap(differing, shared, typical_bits)
                 if score < lowest:

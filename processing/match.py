@@ -1,6 +1,7 @@
 """Distances between templates, and the decision."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -9,12 +10,20 @@ from numpy.typing import NDArray
 
 from processing.codes import CODES
 from processing.errors import IncomparableError
-from processing.hamming import Scores, rigid_scores
+from processing.hamming import rigid_scores
 from processing.method import DEFAULT_METHOD, Method
-from processing.quadrants import kept_columns
+from processing.normalize import STRIP_COLUMNS
+from processing.quadrants import HOURS, kept_columns
 from processing.template import Template, Templates, require_same_settings
+from processing.warp.apply import warped
+from processing.warp.calibration import Calibration
+from processing.warp.modes import TERMS, WarpSpace, free_space
+from processing.warp.search import Fits, best_warps
 
-_THRESHOLD_SDS = 6.5
+SHORTLIST = 1000  # templates that identification searches for a warp
+_LEAST_APART_DEG = 15  # closer views differ by little but a rotation
+_ANGLE_STEP_DEG = 5
+_FALSE_MATCH_SDS = 5.0  # one comparison in three million
 
 
 @dataclass(frozen=True)
@@ -28,17 +37,21 @@ class Comparison:
 
 
 def compare(gallery: Template, probe: Template, method: Method = DEFAULT_METHOD) -> Comparison:
-    scores, settings = _scores(Templates.of([gallery]), probe, method), CODES[probe.code]
-    distance, limit = float(scores.distance[0]), threshold(method)
+    """Raises `IncomparableError` if their settings differ or they share too few bits."""
+    fits = _fits(Templates.of([gallery]), probe, method)
+    distance, limit = float(fits.distance[0]), threshold(method)
     if math.isnan(distance):
         raise IncomparableError(
             "the two images show too little of the same part of the iris "
-            f"(fewer than {settings.least_shared_bits:,} bits)"
+            f"(fewer than {probe.code_settings.least_shared_bits:,} bits)"
         )
-    rotation_deg = float(scores.shift[0]) * 360 / settings.columns
-    shared_bits = int(scores.shared_bits[0])
     return Comparison(
-        distance, distance <= limit, limit, shared_bits, rotation_deg, method.frontalizer
+        distance=distance,
+        match=distance <= limit,
+        threshold=limit,
+        shared_bits=int(fits.shared_bits[0]),
+        rotation_deg=float(fits.terms[0, 0]) * 360 / STRIP_COLUMNS,
+        frontalizer=method.frontalizer,
     )
 
 
@@ -46,13 +59,14 @@ def distances(
     gallery: Templates, probe: Template, method: Method = DEFAULT_METHOD
 ) -> NDArray[np.float32]:
     """The distance to every template, NaN where the two share too few bits."""
-    return _scores(gallery, probe, method).distance
+    return _fits(gallery, probe, method).distance
 
 
 def search(
     gallery: Templates, probe: Template, method: Method = DEFAULT_METHOD
 ) -> NDArray[np.float32]:
-    return distances(gallery, probe, method)
+    """As `distances`, but only the nearest `SHORTLIST` templates are searched for a warp."""
+    return _fits(gallery, probe, method, SHORTLIST).distance
 
 
 def threshold(method: Method = DEFAULT_METHOD, gallery_size: int = 1) -> float:
@@ -61,37 +75,74 @@ def threshold(method: Method = DEFAULT_METHOD, gallery_size: int = 1) -> float:
     It falls as the gallery grows, so that a stranger is no likelier to match any of its templates
     than to match a single one.
     """
-    settings, normal = CODES[method.code], NormalDist()
-    tail = math.erfc(_THRESHOLD_SDS / math.sqrt(2)) / 2
-    sds = -normal.inv_cdf(tail / max(gallery_size, 1))
-    return settings.threshold - (sds - _THRESHOLD_SDS) * settings.impostor_sd
+    settings = CODES[method.code]
+    tail = math.erfc(_FALSE_MATCH_SDS / math.sqrt(2)) / 2
+    further_sds = -NormalDist().inv_cdf(tail / max(gallery_size, 1)) - _FALSE_MATCH_SDS
+    # Impostors' tail is heavier than a Gaussian's of their standard deviation.
+    margin = 0.5 - settings.threshold + 1.5 * further_sds * settings.impostor_sd
+    if settings.typical_shared_bits == 1:  # a plain distance makes no allowance for masked wedges
+        margin /= math.sqrt(1 - len(method.masked_quadrants) / len(HOURS))
+    return round(0.5 - margin, 4)
 
 
 def agreement(
     gallery: Template, probe: Template, method: Method = DEFAULT_METHOD
 ) -> NDArray[np.int8]:
     """The strips stacked, as aligned for the distance: 1 agrees, -1 differs, 0 is masked."""
-    shift = _scores(Templates.of([gallery]), probe, method).shift[0]
-    enrolled, seen = gallery.unpacked(), probe.unpacked()
-    columns = CODES[probe.code].columns
-    valid = enrolled.valid & np.roll(seen.valid, -shift, 2)
-    valid &= kept_columns(method.masked_quadrants, columns)
-    signs = np.where(enrolled.bits == np.roll(seen.bits, -shift, 2), np.int8(1), np.int8(-1))
-    return np.asarray(signs * valid).reshape(-1, columns)
+    settings, enrolled = probe.code_settings, gallery.unpacked()
+    terms = _fits(Templates.of([gallery]), probe, method).terms[0]
+    seen = warped(probe.unpacked(), terms, settings)
+    valid = enrolled.valid & seen.valid & kept_columns(method.masked_quadrants, settings.columns)
+    signs = np.where(enrolled.bits == seen.bits, np.int8(1), np.int8(-1))
+    return np.asarray(signs * valid).reshape(-1, settings.columns)
 
 
-def _scores(gallery: Templates, probe: Template, method: Method) -> Scores:
+def _fits(gallery: Templates, probe: Template, method: Method, most: int | None = None) -> Fits:
+    """The best rotation, or a warp where it gains more than it would on an impostor."""
     require_same_settings(gallery.settings, probe.settings)
     if probe.code != method.code:
         raise IncomparableError(
             f"the templates hold the {probe.code} code, not the {method.code} code"
         )
-    settings = CODES[probe.code]
-    return rigid_scores(
+    settings = probe.code_settings
+    kept = kept_columns(method.masked_quadrants, settings.columns)
+    rigid = rigid_scores(
         gallery.words,
         probe.words,
         settings.rotation_columns,
-        kept_columns=kept_columns(method.masked_quadrants, settings.columns),
+        kept_columns=kept,
         least_bits=settings.least_shared_bits,
         typical_bits=settings.typical_shared_bits,
     )
+    best = Fits(rigid.distance, rigid.shared_bits, np.zeros((len(gallery), TERMS), np.float32))
+    best.terms[:, 0] = rigid.shift * (STRIP_COLUMNS / settings.columns)
+    if not method.searches_warp:
+        return best
+    candidates = np.argsort(rigid.distance)[:most] if most else np.arange(len(gallery))
+    for space, members in _spaces(gallery.angles_deg[candidates], probe, method):
+        group = candidates[members]
+        fits = best_warps(gallery.words[group], probe.words, settings, space, kept)
+        charged = fits.distance + np.float32(space.cost_sd * settings.impostor_sd)
+        gains = charged < best.distance[group]
+        best.distance[group[gains]] = charged[gains]
+        best.shared_bits[group[gains]] = fits.shared_bits[gains]
+        best.terms[group[gains]] = fits.terms[gains]
+    return best
+
+
+def _spaces(
+    gallery_deg: NDArray[np.floating], probe: Template, method: Method
+) -> Iterator[tuple[WarpSpace, NDArray[np.bool_]]]:
+    """For each gallery angle that calls for a search: where to search, and who has that angle."""
+    steps_deg = np.round(gallery_deg / _ANGLE_STEP_DEG) * _ANGLE_STEP_DEG
+    probe_deg = round(probe.angle_deg / _ANGLE_STEP_DEG) * _ANGLE_STEP_DEG
+    for angle_deg in np.unique(steps_deg).tolist():
+        # Two views from one side still differ, since their boundaries are less sure.
+        apart_deg = max(abs(probe_deg - angle_deg), 0.4 * abs(probe_deg), 0.4 * abs(angle_deg))
+        if apart_deg < _LEAST_APART_DEG:
+            continue
+        if method.calibration:
+            space = Calibration(**method.calibration.arrays).space(angle_deg, probe_deg, probe.eye)
+        else:  # Pix2Pix has undone part of the warp
+            space = free_space(0.6 * apart_deg if method.pix2pix else apart_deg)
+        yield space, steps_deg == angle_deg

@@ -237,24 +237,27 @@ class _Painting:
         rng, between = self.rng, self.between
         layer = np.zeros((_HEIGHT_PX, _WIDTH_PX), np.uint8)
         grown = np.linspace(0, 1, 7)[:, None]
+        is_heavy = rng.random() < 0.15  # long, thick and hanging over the eye
         for apex_y, outward, most in ((self.upper_y, -1, 260), (self.lower_y, 1, 80)):
-            count = int(between(0.1, 1) * most)
+            count = int(between(0.1, 0.5 if is_heavy else 1) * most)
             root_x = self.middle + self.half_width * between(-1, 1, count)
             rim = between(0, 0.2) if outward < 0 else between(0.1, 0.4)
             root_y = self.lid(root_x, apex_y) + outward * (
                 rim + between(0, between(0.05, 0.2), count)
             )
-            length = between(0.15, 0.75) * between(0.3, 1.2, count)
+            length = between(0.15, 1.2 if is_heavy else 0.75) * between(0.3, 1.2, count)
             lean = (root_x - self.middle) * between(0, 0.4) + rng.normal(
                 rng.normal(0, 0.4), between(0.1, 0.5), count
             )
             # Upper lashes set off toward the eye and curl back from it.
-            dip = rng.normal(between(-0.7, 1.0) if outward < 0 else 0.6, 0.3, count)
-            curl = between(0, 1.3) * outward
+            dip = rng.normal(
+                between(0.5 if is_heavy else -0.7, 1.0) if outward < 0 else 0.6, 0.3, count
+            )
+            curl = between(0, 0.5 if is_heavy else 1.3) * outward
             x = root_x + length * lean * grown * (0.5 + 0.5 * grown)
             y = root_y + length * grown * (dip + curl * grown)
             paths = self.iris.centre + np.stack([x.T, y.T], axis=-1) @ self.to_pixels.T
-            thickness_px = between(0.008, 0.028) * self.radius_px
+            thickness_px = between(0.008, 0.045 if is_heavy else 0.028) * self.radius_px
             for points, width_px in ((paths, thickness_px * 0.6), (paths[:, :4], thickness_px)):
                 fixed_point = list(np.rint(points * 16).astype(np.int32))
                 level = 255 * min(width_px, 1.0)

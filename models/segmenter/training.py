@@ -36,13 +36,21 @@ def fit(
         logits, estimate_deg = network(255 * _relit(batch[:, :1]))
         known = gaze_deg.isfinite()
         gaze_error_deg = (estimate_deg[known] - gaze_deg[known]).abs().sum() / _BATCH
-        loss = functional.binary_cross_entropy_with_logits(logits, batch[:, 1:])
+        loss = _map_loss(logits, batch[:, 1:])
         network.zero_grad()
         (loss + _GAZE_LOSS_PER_DEG * gaze_error_deg).backward()
         adam.step()
         for kernel, momentum in zip(kernels, momenta, strict=True):
             _muon_step(kernel, momentum, 0.02 * pace)
         yield loss.item()
+
+
+def _map_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy, and a squared Dice loss so that a small disc counts as much as a large one."""
+    guesses = logits.sigmoid()
+    sizes = (guesses.square() + targets.square()).sum((2, 3)) + 50
+    dice = ((guesses - targets).square().sum((2, 3)) / sizes).mean()
+    return functional.binary_cross_entropy_with_logits(logits, targets) + 0.5 * dice
 
 
 def _relit(views: Tensor) -> Tensor:

@@ -14,6 +14,8 @@ from processing.segmentation.window import Window
 _LEAST_IRIS_RADIUS_PX = 20
 _LEAST_GREY_RANGE = 8
 _LEAST_VISIBLE_SHARE = 0.15
+_FINDER_LENIENCY = 1.0  # in logits: the outliner has the last word on whether it is an eye
+_SURE_RADIUS_IN_VIEW_PX = 16  # a smaller iris gets a closer look
 _NO_EYE = "no open eye was found in the image"
 
 
@@ -69,19 +71,18 @@ def segment(image: Image, known: Boundaries | Segmentation | None = None) -> Seg
 
 def _search(image: Image) -> tuple[Ellipse, Ellipse, networks.Outline]:
     whole = Window.whole(image)
-    iris = ellipse_of(networks.find(image, whole), whole)
-    if iris is None:
-        raise UnusableImageError(_NO_EYE)
+    iris = _found(networks.find(image, whole) + _FINDER_LENIENCY, whole)
+    if iris.radius_px < _SURE_RADIUS_IN_VIEW_PX * whole.scale:
+        closer = Window.around(iris.cx, iris.cy, whole.width / 8)
+        iris = _found(networks.find(image, closer) + _FINDER_LENIENCY / 2, closer)
     for _ in range(3):  # look again while the view was off the iris
         rough, outline = iris, networks.outline(image, _window_around(iris))
-        iris = ellipse_of(outline.iris, outline.window)
-        if iris is None:
-            raise UnusableImageError(_NO_EYE)
+        iris = _found(outline.iris, outline.window)
         moved_px = np.hypot(*(iris.centre - rough.centre)) + abs(iris.radius_px - rough.radius_px)
         if moved_px < 0.12 * iris.radius_px:
             break
-    pupil = ellipse_of(outline.pupil, outline.window)
-    if pupil is None or not _lies_inside(pupil, iris):
+    pupil = _found(outline.pupil, outline.window)
+    if not _lies_inside(pupil, iris):
         raise UnusableImageError(_NO_EYE)
     if iris.radius_px < _LEAST_IRIS_RADIUS_PX:
         raise UnusableImageError(
@@ -90,6 +91,13 @@ def _search(image: Image) -> tuple[Ellipse, Ellipse, networks.Outline]:
         )
     reach_px = min(0.06 * iris.radius_px, 0.5 * min(pupil.rx, pupil.ry))
     return snap_to_edge(image, pupil, outline, reach_px), iris, outline
+
+
+def _found(logits: Floats, window: Window) -> Ellipse:
+    ellipse = ellipse_of(logits, window)
+    if ellipse is None:
+        raise UnusableImageError(_NO_EYE)
+    return ellipse
 
 
 def _window_around(iris: Ellipse) -> Window:

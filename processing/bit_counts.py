@@ -1,0 +1,77 @@
+"""Count the shared and the differing bits of two codes, faster than one count a word.
+
+Most processors cannot count the bits of a vector in one instruction. So the words first go through
+a tree of carry-save adders (Harley and Seal), which leaves a dozen vectors to count in place of 64.
+Numba has no vector type, hence the LLVM builder; LLVM picks the instructions for the processor.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numba
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
+
+BLOCK_WORDS = 256
+_LANES = 4
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(_WORD, _LANES)
+
+
+def _add(builder: Any, places: dict[int, list[Any]], vector: Any, place: int = 0) -> None:
+    """Three vectors of one place value become one, and a carry to the next place."""
+    places[place].append(vector)
+    if len(places[place]) == 3:
+        a, b, c = places[place]
+        odd = builder.xor(a, b)
+        places[place] = [builder.xor(odd, c)]
+        _add(builder, places, builder.or_(builder.and_(a, b), builder.and_(odd, c)), place + 1)
+
+
+def _total(builder: Any, places: dict[int, list[Any]]) -> Any:
+    def call(name: str, returns: Any, vector: Any) -> Any:
+        kind = ir.FunctionType(returns, [_VECTOR])
+        function = get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_LANES}i64")
+        return builder.call(function, [vector])
+
+    total = _VECTOR([0] * _LANES)
+    for place, vectors in places.items():
+        for vector in vectors:
+            ones = call("ctpop", _VECTOR, vector)
+            total = builder.add(total, builder.shl(ones, _VECTOR([place] * _LANES)))
+    return call("vector.reduce.add", _WORD, total)
+
+
+def _build(context: Any, builder: Any, signature: Any, arguments: Sequence[Any]) -> Any:
+    starts = [
+        builder.bitcast(
+            context.make_array(kind)(context, builder, array).data, _VECTOR.as_pointer()
+        )
+        for kind, array in zip(signature.args, arguments, strict=True)
+    ]
+    shared: dict[int, list[Any]] = defaultdict(list)
+    differing: dict[int, list[Any]] = defaultdict(list)
+    for index in range(BLOCK_WORDS // _LANES):
+        bits, valid, other_bits, other_valid = (
+            builder.load(builder.gep(start, [_WORD(index)]), align=8) for start in starts
+        )
+        both = builder.and_(valid, other_valid)
+        _add(builder, shared, both)
+        _add(builder, differing, builder.and_(both, builder.xor(bits, other_bits)))
+    counts = [_total(builder, shared), _total(builder, differing)]
+    return context.make_tuple(builder, signature.return_type, counts)
+
+
+def _count_block(_typing: Any, bits: Any, valid: Any, other_bits: Any, other_valid: Any) -> Any:
+    return numba.types.UniTuple(numba.int64, 2)(bits, valid, other_bits, other_valid), _build
+
+
+def _count_ones(_typing: Any, word: Any) -> Any:
+    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+# For compiled code only. `count_block` reads the first `BLOCK_WORDS` of four contiguous arrays.
+count_block = cast(Callable[[Any, Any, Any, Any], tuple[int, int]], intrinsic(_count_block))
+count_ones = cast(Callable[[Any], int], intrinsic(_count_ones))

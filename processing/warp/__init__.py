@@ -1,0 +1,1 @@
+"""Match across views by moving real texture: a bounded search over smooth deformations."""
