@@ -30,7 +30,7 @@ from rig.profile import SIMULATED_PROFILE
 from tests.gui.operator import Operator, wait
 from tests.standins.bench import Bench
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 _TICK_MS = 5
 _UNTIL_FIRST_PAINT = """
@@ -45,6 +45,7 @@ app(sys.argv[1:])
 @contextmanager
 def console(station: Station, study: Study) -> Iterator[Operator]:
     window = open_console(QApplication(["irisrig"]), station, study, Plan())
+    window.activateWindow()  # Xvfb has no window manager to do it
     try:
         yield Operator(window)
     finally:

@@ -13,9 +13,11 @@ from capture.watch import READINGS_PER_S, Reading, Watch
 from gui import theme
 from gui.eye_view import EyeView
 from gui.theme import Card, Label, button, column, row, still_plot
+from processing.geometry import Floats
 from rig.camera import CameraRole, Frame
 
 _HISTORY = 12 * READINGS_PER_S
+_STEADY_READINGS = 4
 _STEPS_PER_MS = 10
 
 
@@ -34,12 +36,12 @@ class CameraPanel(Card):
         self.sharpness, self.peak = Label("-", "number"), Label("", "small", "muted")
         self.sharpness.setFixedSize(84, 30)
         self.peak.setFixedSize(84, 14)
-        focus_plot, histogram_plot = _strip_chart(_HISTORY, 100), _strip_chart(256, 1)
+        focus_plot, histogram_plot = _strip_chart(_HISTORY, 1.15), _strip_chart(256, 1)
         self._trace = pg.PlotCurveItem(pen=pg.mkPen(theme.ACCENT))
-        self._peak_line = pg.InfiniteLine(0, 0, pg.mkPen(theme.WARNING, dash=[4, 4]))
+        peak_line = pg.InfiniteLine(1, 0, pg.mkPen(theme.WARNING, dash=[4, 4]))
         self._bars = pg.PlotCurveItem(pen=None, fillLevel=0, brush=theme.MUTED)
         focus_plot.addItem(self._trace)
-        focus_plot.addItem(self._peak_line)
+        focus_plot.addItem(peak_line)
         histogram_plot.addItem(self._bars)
         histogram_plot.setToolTip(
             "Histogram of grey levels. Clipped pixels are red in the picture."
@@ -97,11 +99,13 @@ class CameraPanel(Card):
 
     def _show_reading(self, reading: Reading) -> None:
         self._history.append(reading.sharpness)
-        self._peak = max(self._peak, reading.sharpness)
-        self.sharpness.setText(f"{reading.sharpness:.0f}")
-        self.peak.setText(f"peak {self._peak:.0f}")
-        self._trace.setData(np.arange(_HISTORY)[-len(self._history) :], np.array(self._history))
-        self._peak_line.setValue(self._peak)
+        history = np.array(self._history)
+        if reading.segmentation:  # only a steady value: the lashes of a blink score high
+            self._peak = max(self._peak, history[-_STEADY_READINGS:].min())
+        self.sharpness.setText(f"{reading.sharpness:.1f}")
+        self.peak.setText(f"peak {self._peak:.1f}")
+        share_of_peak = _power(history) / _power(np.array(self._peak or 50.0))
+        self._trace.setData(np.arange(_HISTORY)[-len(history) :], share_of_peak.clip(max=1.15))
         heights = np.sqrt(reading.histogram / reading.histogram.max())
         self._bars.setData(np.linspace(0, 256, len(heights)), heights)
 
@@ -145,6 +149,11 @@ class CameraPanel(Card):
 
     def _apply_zoom(self) -> None:
         self.view.zoomed = self.zoom.isChecked()
+
+
+def _power(sharpness: Floats) -> Floats:
+    """Undoes the score's flattening near 100, which would hide the last turn of the ring."""
+    return np.sqrt(sharpness / np.maximum(100 - sharpness, 1e-3))
 
 
 def _strip_chart(width: float, height: float) -> pg.PlotWidget:

@@ -242,3 +242,19 @@ def test_a_real_rig_needs_a_zero_and_consent(open_console, tmp_path):
         operator.reads("Seat the volunteer")
         assert operator.session.header.consent == study.consent("s001").form == "C-17"
         operator.window.close()
+
+
+def test_the_sharpness_falls_with_defocus_and_its_peak_is_held(open_console):
+    operator = begin(open_console())
+    operator.scene.natural_blinks = False
+    operator.choose("The volunteer is seated")
+    panel = operator.page.cameras["moving"]
+
+    def peak():
+        return float(panel.peak.text().removeprefix("peak") or 0)
+
+    operator.until(lambda: peak() > 50)
+    in_focus = peak()
+    operator.scene.focus_error_mm["moving"] = 80
+    operator.until(lambda: float(panel.sharpness.text()) < in_focus / 2)
+    assert peak() >= in_focus
