@@ -57,7 +57,7 @@ def _problems(metrics: Metrics, angle_deg: float) -> tuple[Problem, ...]:
         Problem.OUT_OF_FRAME: metrics.margin < 20,
         Problem.COVERED: metrics.pupil_covered_percent > 10
         or (metrics.usable_area_percent < 55 - 20 * sideways and not glare),
-        Problem.BLUR: metrics.edge_blur_percent > 2.4 + 0.6 * sideways,
+        Problem.BLUR: metrics.edge_blur_percent > 2.3 + 0.4 * sideways,
         Problem.GLARE: glare,
         Problem.DARK: metrics.iris_level < 20 or metrics.iris_pupil_contrast < 20,
     }

@@ -17,7 +17,7 @@ KERNEL = np.pad(np.array(_QUARTER, np.float32), (0, 4), mode="reflect")
 _HALF_SCORE_POWER = 1_800_000.0
 # The standard's score grows with brightness and changes with scale, so both are fixed first.
 _STANDARD_RADIUS_PX = 96
-_STANDARD_LEVEL = 400
+_STANDARD_LEVEL = 220  # keeps a well-focused iris off the flat top of the scale
 
 _SECTORS, _RAYS_PER_SECTOR = 12, 8
 _EDGE_REACH = 0.14  # of the iris's radius, to either side of the pupil's edge

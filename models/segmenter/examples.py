@@ -20,7 +20,7 @@ class LabelledEye:
     iris: Ellipse
     opening: Mask  # between the lids
     visible: Mask  # iris that nothing hides
-    gaze_deg: float = float("nan")  # known only for eyes rendered in 3-D
+    gaze_deg: float = float("nan")  # positive when the eye faces the image's right
 
     @property
     def is_open(self) -> bool:

@@ -72,6 +72,7 @@ class _Painting:
         heading = rng.choice([0, np.pi]) + rng.normal(0, 0.1 if rng.random() < 0.55 else 0.7)
         toward = np.array([np.cos(heading), np.sin(heading)])
         self.turned = np.sin(tilt) * toward
+        self.gaze_deg = float(np.copysign(np.degrees(tilt), toward[0]))
 
         def squeezed(by: float, width: float, height: float) -> Layer:
             squeeze = np.eye(2) - (1 - by) * np.outer(toward, toward)
@@ -151,7 +152,8 @@ class _Painting:
 
         is_open = opening > 0.5
         visible = is_open & (in_iris < 1) & (in_pupil > 1) & (lashes < 0.3) & (glints < 0.2)
-        return LabelledEye(_photograph(rng, scene), self.pupil, self.iris, is_open, visible)
+        image = _photograph(rng, scene)
+        return LabelledEye(image, self.pupil, self.iris, is_open, visible, self.gaze_deg)
 
     def eyeball(self, in_pupil: Layer, in_iris: Layer) -> Layer:
         rng, between = self.rng, self.between

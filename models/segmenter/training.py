@@ -1,6 +1,5 @@
 """Fit a network to examples, and export it for `processing`."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from models.export import as_onnx
 from models.segmenter.network import EyeNet
 from processing.segmentation.window import VIEW_HEIGHT_PX, VIEW_WIDTH_PX
 
@@ -78,15 +78,4 @@ def _muon_step(kernel: Tensor, momentum: Tensor, rate: float) -> None:
 
 def export(network: EyeNet, path: Path) -> None:
     view = torch.zeros(1, 1, VIEW_HEIGHT_PX, VIEW_WIDTH_PX)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch's own internals
-        program = torch.onnx.export(
-            network.eval(),
-            (view,),
-            input_names=["view"],
-            output_names=["logits", "gaze_deg"],
-            verbose=False,
-        )
-    assert program is not None
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # stack traces, which name the trainer's folders
-    program.save(path)
+    path.write_bytes(as_onnx(network, view, "view", ["logits", "gaze_deg"]))
