@@ -2,10 +2,10 @@
 
 import typer
 
-from cli import process_data, process_gallery, process_image
+from cli import process_data, process_gallery, process_image, process_reproduce
 
 app = typer.Typer(
-    help="Compare, inspect, enrol, identify and evaluate iris images.",
+    help="Compare, inspect, enrol, identify and evaluate iris images; reproduce the papers.",
     no_args_is_help=True,
     add_completion=False,
 )
@@ -17,5 +17,6 @@ for command in (
     process_gallery.identify,
     process_data.evaluate,
     process_data.manifest,
+    process_reproduce.reproduce,
 ):
     app.command()(command)

@@ -13,8 +13,6 @@ from processing.errors import InputError
 if TYPE_CHECKING:
     from processing.evaluation import Breakdown
 
-_LISTED = 10
-
 
 @reporting_failures()
 def evaluate(
@@ -30,17 +28,29 @@ def evaluate(
     frontalize: options.Frontalize = "auto",
     mask_quadrants: options.MaskQuadrants = "",
     code: options.Code = "default",
+    unseen_only: Annotated[
+        bool, typer.Option("--unseen-only", help="Leave out the model's training subjects.")
+    ] = False,
     cache: options.Cache = True,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure accuracy: compare every image with every frontal one, and write a report."""
-    method = options.chosen_method(frontalize, mask_quadrants, code)
+    method = options.chosen_method(frontalize, mask_quadrants, code, data)
     from capture.study.samples import record_derived
     from processing import evaluation
     from processing.files import make_private_folder
     from processing.report import write_report
     from processing.report.wording import VISIT_TITLES
+    from processing.workers import Workers
 
     samples = options.load_data(data, cache=cache, every_frame=every_frame, camera=camera)
+    if unseen_only and method.model:
+        seen = method.model.card.has_seen(samples)
+        samples = [sample for sample in samples if sample.subject not in seen]
+        if not samples:
+            raise InputError(f"{method.model.name} was trained on every subject of {data}.")
+        options.note(f"Training subjects left out: {len(seen):,}.")
+    options.note_model_fit(method, samples, data)
     make_private_folder(out)  # fail before the long part
     # Distances between a study's subjects belong in no one's folder: keep them with the scores.
     folders = {sample.cache_dir for sample in samples}
@@ -49,18 +59,19 @@ def evaluate(
         samples,
         method,
         distance_cache=cache_folder and cache_folder / "distances.npz",
+        workers=Workers(scheduler),
         progress=progress,
         announce=lambda pairs: print(f"{pairs:,} pairs of {len(samples):,} captures.", flush=True),
     )
     failures = result.extraction.failures
-    options.note_left_out(((sample.name, reason) for sample, reason in failures), _LISTED)
+    options.note_left_out(((sample.name, reason) for sample, reason in failures), options.LISTED)
     record_derived(data, "report", out, {sample.subject for sample in samples})
     page = write_report(result, out, f"Evaluation of {Path(*data.resolve().parts[-2:])}")
     origin = " on simulated eyes" if any(sample.simulated for sample in samples) else ""
     for kind, breakdown in (result.by_visit or {"no_session": result.pooled}).items():
         _print_table(VISIT_TITLES[kind] + origin, breakdown)
     print(
-        f"Threshold {result.threshold:.3f}, {code} code, frontalizer {method.frontalizer}."
+        f"Threshold {result.threshold:.3f}, {method.code} code, frontalizer {method.frontalizer}."
         f" Unusable captures, counted as errors: {len(failures):,}.\nReport: {page}"
     )
 
@@ -92,7 +103,7 @@ def manifest(
     given = {"eye": eye, "angle_deg": angle, "simulated": simulated or None}
     constants = {column: str(value) for column, value in given.items() if value is not None}
     rows, unfit = rows_from_names(folder, pattern, out, constants)
-    options.note_left_out(((name, "it does not fit the pattern") for name in unfit), _LISTED)
+    options.note_left_out(((name, "it does not fit the pattern") for name in unfit), options.LISTED)
     write_manifest(out, rows)
     print(f"Wrote {out}: images {len(rows):,}, subjects {len({row.subject for row in rows}):,}.")
 

@@ -14,6 +14,7 @@ from processing.errors import InputError
 
 if TYPE_CHECKING:
     from processing.gallery import Gallery
+    from processing.method import Method
 
 AllAngles = Annotated[
     bool, typer.Option("--all-angles", help="Enrol off-angle views too, not just frontal ones.")
@@ -25,19 +26,21 @@ def enrol(
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The gallery file to create or extend.")],
     all_angles: AllAngles = False,
+    frontalize: options.Frontalize = "auto",
     code: options.Code = "default",
     cache: options.Cache = True,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Add eyes to a stored gallery."""
-    from processing.pipeline import settings_id
-
+    method = options.chosen_method(frontalize, "", code, data)
     from capture.study.samples import record_derived
     from processing import enrolment
     from processing.gallery import Gallery
+    from processing.pipeline import settings_id
 
     if out.exists():  # refuse before the long part
-        Gallery.load(out).require_settings(code, settings_id(code))
-    new = _gallery_from(data, code, all_angles=all_angles, cache=cache)
+        Gallery.load(out).require_settings(method.code, settings_id(method.code))
+    new = _gallery_from(data, method, all_angles=all_angles, cache=cache, scheduler=scheduler)
     record_derived(data, "gallery", out, set(new.subjects))
     done = enrolment.enrol(out, new)
     options.note_left_out(done.conflicts)
@@ -65,6 +68,7 @@ def identify(
     probe: Annotated[Path, typer.Argument(help="An image of the eye to look for.")],
     gallery: Annotated[Path, typer.Option(help="A gallery file, study, session or manifest.")],
     angle: options.Angle = None,
+    eye: options.Eye = None,
     frontalize: options.Frontalize = "auto",
     mask_quadrants: options.MaskQuadrants = "",
     code: options.Code = "default",
@@ -72,13 +76,13 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Say whose eye an image shows, or "nobody"."""
-    method = options.chosen_method(frontalize, mask_quadrants, code)
+    method = options.chosen_method(frontalize, mask_quadrants, code, gallery)
     from processing.gallery import Gallery
     from processing.template_file import is_template_file
 
-    template = options.template_of(probe, angle, code)
+    template = options.template_of(probe, angle, eye, method)
     if options.is_data(gallery) and not is_template_file(gallery):
-        enrolled = _gallery_from(gallery, code, all_angles=False, cache=cache)
+        enrolled = _gallery_from(gallery, method, all_angles=False, cache=cache)
     else:
         enrolled = Gallery.load(gallery)
     found = enrolled.identify(template, method)
@@ -94,7 +98,7 @@ def identify(
             "gallery_size": len(enrolled),
             "simulated": enrolled.simulated,
             "frontalizer": method.frontalizer,
-            "code": code,
+            "code": method.code,
         }
         print(json.dumps(answer | asdict(found)))
         return
@@ -108,16 +112,19 @@ def identify(
     )
 
 
-def _gallery_from(data: Path, code: options.Code, *, all_angles: bool, cache: bool) -> "Gallery":
+def _gallery_from(
+    data: Path, method: "Method", *, all_angles: bool, cache: bool, scheduler: str | None = None
+) -> "Gallery":
     from processing.enrolment import extract_bursts, frontal_where_possible
     from processing.gallery import Gallery
+    from processing.workers import Workers
 
     samples = options.load_data(data, cache=cache)
     chosen = samples if all_angles else frontal_where_possible(samples)
     if passed_over := len(samples) - len(chosen):
         options.note(f"Using frontal views; off-angle views passed over: {passed_over:,}.")
     with progress("Encoding", len(chosen)) as advance:
-        extraction = extract_bursts(chosen, code, advance)
+        extraction = extract_bursts(chosen, method, advance, Workers(scheduler))
     gallery = Gallery.of(extraction)
     options.note_left_out((sample.name, reason) for sample, reason in extraction.failures)
     return gallery

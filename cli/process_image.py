@@ -17,6 +17,7 @@ def compare(
     b: Annotated[Path, typer.Argument(help="The probe image.")],
     angle_a: options.Angle = None,
     angle_b: options.Angle = None,
+    eye: options.Eye = None,
     frontalize: options.Frontalize = "auto",
     mask_quadrants: options.MaskQuadrants = "",
     code: options.Code = "default",
@@ -26,18 +27,21 @@ def compare(
     method = options.chosen_method(frontalize, mask_quadrants, code)
     from processing import match
 
-    gallery, probe = options.template_of(a, angle_a, code), options.template_of(b, angle_b, code)
+    gallery, probe = (
+        options.template_of(a, angle_a, eye, method),
+        options.template_of(b, angle_b, eye, method),
+    )
     result = match.compare(gallery, probe, method)
     if as_json:
         angles = {"angle_a_deg": gallery.angle_deg, "angle_b_deg": probe.angle_deg}
-        print(json.dumps({**asdict(result), "code": code, **angles}))
+        print(json.dumps({**asdict(result), "code": method.code, **angles}))
         return
     print(
         f"{'Match' if result.match else 'No match'}: distance {result.distance:.3f},"
         f" threshold {result.threshold:.3f}.\n"
         f"Angles {gallery.angle_deg:+.0f}° and {probe.angle_deg:+.0f}°,"
         f" rotation {result.rotation_deg:+.1f}°, {result.shared_bits:,} shared bits,"
-        f" {code} code, frontalizer {result.frontalizer}."
+        f" {method.code} code, frontalizer {result.frontalizer}."
     )
 
 
@@ -46,15 +50,18 @@ def inspect(
     image: Annotated[Path, typer.Argument(help="An image of one eye.")],
     out: Annotated[Path, typer.Option(help="Folder for the pictures and figures.")],
     angle: options.Angle = None,
+    eye: options.Eye = None,
+    frontalize: options.Frontalize = "auto",
     code: options.Code = "default",
     as_json: options.Json = False,
 ) -> None:
     """Show an image's boundaries, strip, code, quality and gaze."""
+    method = options.chosen_method(frontalize, "", code)
     from processing.images import read_image
     from processing.inspection import write_inspection
 
     with options.naming(image):
-        figures = write_inspection(read_image(image), out, angle_deg=angle, code=code)
+        figures = write_inspection(read_image(image), out, angle_deg=angle, eye=eye, method=method)
     if as_json:
         print(json.dumps(figures, default=float))
         return

@@ -1,14 +1,14 @@
 """Arguments that several rig-process commands share, and what they turn into."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from processing.codes import CodeName
 from processing.errors import InputError, UnusableImageError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _QUADRANTS = {"3", "6", "9", "12"}
 _SESSION_SUFFIXES = {".h5", ".hdf5"}
 _MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
 _PANEL = "Method"
+LISTED = 10  # of the things that a batch went on without
 
 Data = Annotated[Path, typer.Argument(help="A study folder, a session file or a manifest CSV.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
@@ -29,9 +30,21 @@ Cache = Annotated[
 Angle = Annotated[
     float | None, typer.Option(min=-90, max=90, help="Table angle in degrees; else estimated.")
 ]
+Eye = Annotated[
+    Literal["left", "right"] | None, typer.Option(help="Which eye it is, if known: models use it.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the data's path."),
+]
 Frontalize = Annotated[
-    Literal["auto", "none", "warp"],
-    typer.Option(help="How off-angle views are corrected.", rich_help_panel=_PANEL),
+    str,
+    typer.Option(
+        metavar="auto|none|warp|pix2pix|MODEL",
+        help="How off-angle views are corrected. auto is a study's own model, else warp. pix2pix"
+        " is the shipped model. MODEL+warp does both.",
+        rich_help_panel=_PANEL,
+    ),
 ]
 MaskQuadrants = Annotated[
     str,
@@ -43,12 +56,15 @@ MaskQuadrants = Annotated[
     ),
 ]
 Code = Annotated[
-    CodeName,
+    Literal["default", "paper"],
     typer.Option(help="'paper' is the papers' plain code and distance.", rich_help_panel=_PANEL),
 ]
 
 
-def chosen_method(frontalize: Frontalize, mask_quadrants: str, code: CodeName) -> "Method":
+def chosen_method(
+    frontalize: Frontalize, mask_quadrants: str, code: Code, data: Path | None = None
+) -> "Method":
+    """`data` may be a study that names its own model."""
     hours = set(mask_quadrants.replace(",", " ").split())
     if not hours < _QUADRANTS:
         raise typer.BadParameter(
@@ -56,7 +72,34 @@ def chosen_method(frontalize: Frontalize, mask_quadrants: str, code: CodeName) -
         )
     from processing.method import Method
 
-    return Method(frontalize, frozenset(map(int, hours)), code)
+    masked = frozenset(map(int, hours))
+    if frontalize == "auto" and data and is_data(data):
+        from capture.study.folder import Study
+        from capture.study.frontalizer import study_method
+
+        if study := Study.holding(data):
+            return replace(study_method(study), masked_quadrants=masked, code=code)
+    return Method.named(frontalize, masked, code)
+
+
+def angle_list(typed: str) -> list[float]:
+    try:
+        return [float(angle.strip("° ").replace("−", "-")) for angle in typed.split(",")]
+    except ValueError:
+        raise typer.BadParameter("write them as -30,0,30.", param_hint="--angles") from None
+
+
+def note_model_fit(method: "Method", samples: "Sequence[Sample]", data: Path) -> None:
+    """Say where the model, or the lack of one, does not suit the data."""
+    turned = [sample for sample in samples if sample.angle_deg and not sample.is_frontal]
+    if any(not sample.simulated for sample in turned) and (advice := method.advice_for_real(data)):
+        note(advice)
+    if model := method.pix2pix:
+        unserved = sum(
+            model.slot_for(sample.angle_deg or 0, sample.eye) is None for sample in turned
+        )
+        if unserved:
+            note(f"Off-angle captures left as they are, for lack of a generator: {unserved:,}.")
 
 
 @contextmanager
@@ -68,12 +111,18 @@ def naming(image: Path) -> Iterator[None]:
         raise UnusableImageError(f"{image}: {error}") from error
 
 
-def template_of(image: Path, angle_deg: float | None, code: CodeName) -> "Template":
+def template_of(image: Path, angle_deg: float | None, eye: Eye, method: "Method") -> "Template":
     from processing.images import read_image
     from processing.pipeline import make_template
 
     with naming(image):
-        return make_template([read_image(image)], angle_deg=angle_deg, code=code)
+        return make_template(
+            [read_image(image)],
+            angle_deg=angle_deg,
+            eye=eye,
+            code=method.code,
+            frontalizer=method.pix2pix,
+        )
 
 
 def is_data(path: Path) -> bool:
@@ -83,8 +132,7 @@ def is_data(path: Path) -> bool:
 def load_data(
     data: Path, *, cache: bool = True, every_frame: bool = False, camera: "CameraName | None" = None
 ) -> "list[Sample]":
-    from dataclasses import replace
-
+    data = data.absolute()  # workers elsewhere have another working folder
     if (data / "manifest.csv").is_file():  # an export
         data /= "manifest.csv"
     if data.is_dir() or data.suffix.lower() in _SESSION_SUFFIXES:

@@ -5,38 +5,39 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from processing.codes import CodeName
 from processing.errors import InputError
 from processing.files import replacing
 from processing.method import Method
 from processing.pipeline import settings_id
 from processing.samples import Sample
 from processing.template import Template, Templates
-from processing.template_file import read_templates, write_templates
+from processing.template_file import Labels, read_templates, write_templates
 
 _SUFFIX = ".template"
 
 
-def cached(sample: Sample, code: CodeName, make: Callable[[], Template]) -> Template:
-    """The sample's stored template if it is current; otherwise a new one, which is stored."""
+def stored_template(sample: Sample, method: Method) -> Template | None:
+    """None unless one is kept and it is current."""
+    if sample.cache_dir:
+        with suppress(InputError, OSError):  # absent or damaged: it is only a copy
+            stored, key = read_templates(sample.cache_dir / _file_name(sample, method))
+            if key == _key(sample, method) and stored.settings == settings_id(method.code):
+                # The copy lets go of the file.
+                return replace(stored[0], words=stored.words[0].copy(), eye=sample.eye)
+    return None
+
+
+def made_and_stored(sample: Sample, method: Method, make: Callable[[], Template]) -> Template:
     if sample.cache_dir is None:
         return make()
-    path = sample.cache_dir / _file_name(sample, code)
-    key = {"content": sample.fingerprint(), "angle_deg": sample.angle_deg}
-    with suppress(InputError, OSError):  # absent or damaged: it is only a copy
-        stored, stored_key = read_templates(path)
-        if stored_key == key and stored.settings == settings_id(code):
-            return replace(stored[0], words=stored.words[0].copy())  # lets go of the file
-        del stored
-    template = make()
+    key, template = _key(sample, method), make()  # the key first, in case the image then changes
     # Data on a read-only disk still has to work.
-    with suppress(OSError), replacing(path) as file:
+    with suppress(OSError), replacing(sample.cache_dir / _file_name(sample, method)) as file:
         write_templates(file, [Templates.of([template])], key)
     return template
 
@@ -70,12 +71,27 @@ def cached_distances(
 
 def prune(folder: Path, samples: Sequence[Sample]) -> None:
     """Delete the templates of all other samples, so that none outlives its image's listing."""
-    wanted = {_file_name(sample, code) for sample in samples for code in get_args(CodeName)}
+    wanted = set(map(_stem, samples))
     for path in folder.glob(f"*{_SUFFIX}"):
-        if path.name not in wanted:
+        if path.name.partition(".")[0] not in wanted:
             with suppress(OSError):
                 path.unlink()
 
 
-def _file_name(sample: Sample, code: CodeName) -> str:
-    return f"{hashlib.sha256(sample.name.encode()).hexdigest()[:24]}.{code}{_SUFFIX}"
+def _key(sample: Sample, method: Method) -> Labels:
+    key = {"content": sample.fingerprint(), "angle_deg": sample.angle_deg}
+    if method.model and _is_frontalized(sample, method):
+        return key | {"eye": sample.eye, "model": method.model.digest}
+    return key
+
+
+def _is_frontalized(sample: Sample, method: Method) -> bool:
+    return method.pix2pix is not None and not sample.is_frontal
+
+
+def _stem(sample: Sample) -> str:
+    return hashlib.sha256(sample.name.encode()).hexdigest()[:24]
+
+
+def _file_name(sample: Sample, method: Method) -> str:
+    return f"{_stem(sample)}.{method.code}{'.model' * _is_frontalized(sample, method)}{_SUFFIX}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
-CodeName = Literal["default", "paper"]
+CodeName = str  # a key of CODES
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class CodeSettings:
     def bit_recipe(self) -> str:
         """The settings that decide the bits, without those that only judge them."""
         filters = (self.wavelengths, self.bandwidth, self.radial_sigma_rows, self.outermost_row)
-        return repr((*filters, self.strip_names, self.rows, self.columns, self.resized))
+        return (
+            repr((*filters, self.strip_names, self.rows, self.columns, self.resized))
+            + " guarded" * self.guarded
+        )
 
     @property
     def strips_per_word(self) -> int:

@@ -11,14 +11,15 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from processing.codes import CodeName
 from processing.errors import InputError
-from processing.extract import Advance, Extraction, extract
+from processing.extract import Extraction, extract
 from processing.files import make_private_folder, replacing
 from processing.gallery import Gallery
+from processing.method import DEFAULT_METHOD, Method
 from processing.samples import Sample
 from processing.template import Template, Templates
 from processing.template_file import write_templates
+from processing.workers import LOCAL, Advance, Workers, ignore
 
 _LOCK_WAIT_S = 60
 
@@ -44,7 +45,10 @@ def frontal_where_possible(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def extract_bursts(
-    samples: Sequence[Sample], code: CodeName = "default", advance: Advance | None = None
+    samples: Sequence[Sample],
+    method: Method = DEFAULT_METHOD,
+    advance: Advance = ignore,
+    workers: Workers = LOCAL,
 ) -> Extraction:
     """As `extract`, but frames of one burst give one template, named after the first."""
     by_burst = defaultdict(list)
@@ -54,12 +58,12 @@ def extract_bursts(
         by_burst[sample.burst if same_view else (sample.name,)].append(sample)
     bursts = list(by_burst.values())
     step = len(samples) / max(len(bursts), 1)
-    joined = extract([_joined(b) for b in bursts], code, advance and (lambda _: advance(step)))
+    joined = extract([_joined(b) for b in bursts], method, lambda n: advance(n * step), workers)
     outcomes = []
     for burst, (sample, made) in zip(bursts, joined.outcomes, strict=True):
         # One unreadable file must not cost the rest of its burst.
         retry = isinstance(made, str) and len(burst) > 1
-        outcomes += extract(burst, code).outcomes if retry else [(sample, made)]
+        outcomes += extract(burst, method).outcomes if retry else [(sample, made)]
     return Extraction(outcomes)
 
 

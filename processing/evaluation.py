@@ -1,7 +1,6 @@
 """Accuracy on a labelled data set: overall, by angle, and with visits kept apart."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,18 +10,18 @@ from numpy.typing import NDArray
 
 from processing import match
 from processing.errors import InputError
-from processing.extract import Advance, Extraction, extract
+from processing.extract import Extraction, extract
 from processing.method import DEFAULT_METHOD, Method
 from processing.metrics import Metrics, Trials, measure
 from processing.pairs import Pairs, count_pairs, nominal_angle_deg, numbered
 from processing.samples import Sample
+from processing.workers import LOCAL, Progress, Workers, unwatched
 
 MAX_PAIRS = 100_000_000
 _MAX_ANGLES = 25  # more than this are readings, not stops, and are grouped
 _GROUP_DEG = 10
 
 Choice = NDArray[np.bool_]  # one flag a pair
-Progress = Callable[[str, float], AbstractContextManager[Advance | None]]
 
 
 @dataclass(frozen=True)
@@ -112,11 +111,14 @@ def evaluate(
     method: Method = DEFAULT_METHOD,
     *,
     distance_cache: Path | None = None,
-    progress: Progress = lambda description, total: nullcontext(),
+    workers: Workers = LOCAL,
+    progress: Progress = unwatched,
     announce: Callable[[int], None] = lambda pairs: None,
 ) -> Evaluation:
     """Compare every sample with every frontal one. `announce` hears the number of pairs first."""
     samples = list(samples)
+
+    _require_unseen(samples, method)
 
     def plan(angles_deg: list[float | None]) -> int:
         count = _checked_count(samples, angles_deg)
@@ -126,7 +128,7 @@ def evaluate(
     angles_deg = [nominal_angle_deg(sample) for sample in samples]
     count = None if None in angles_deg else plan(angles_deg)
     with progress("Encoding", len(samples)) as advance:
-        extraction = extract(samples, method.code, advance)
+        extraction = extract(samples, method, advance, workers)
     extraction.require_any()
     angles_deg = [nominal_angle_deg(*outcome) for outcome in extraction.outcomes]
     with progress("Comparing", count or plan(angles_deg)) as advance:
@@ -137,6 +139,15 @@ def evaluate(
             + extraction.some_failures
         )
     return Evaluation(extraction, angles_deg, pairs, method)
+
+
+def _require_unseen(samples: list[Sample], method: Method) -> None:
+    if method.model and (seen := sorted(method.model.card.has_seen(samples))):
+        raise InputError(
+            f"{method.model.name} was trained on {len(seen):,} of these subjects, such as"
+            f" {seen[0]}, so its figures would flatter it. Leave them out with --unseen-only, or"
+            " choose another --frontalize."
+        )
 
 
 def _checked_count(samples: list[Sample], angles_deg: list[float | None]) -> int:

@@ -1,8 +1,8 @@
 """A data set as unwrapped strips, small enough to keep in memory, for training and experiments."""
 
 import zlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from processing.extract import Failure
 from processing.gaze import estimate_gaze_deg
 from processing.geometry import Floats, Image
 from processing.normalize import Strip
-from processing.pairs import ESTIMATED_FRONTAL_DEG
+from processing.pairs import rounded_estimate_deg
 from processing.samples import Eye, Sample
 from processing.segmentation import segment
 from processing.view import View
@@ -55,6 +55,24 @@ class Pair(NamedTuple):
     frontal: Example
 
 
+def chosen_frames(
+    samples: Sequence[Sample], angles_deg: Collection[float] | None, frames: int | None
+) -> list[Sample]:
+    """The first `frames` of each burst, frontal or at these angles. None sets no limit."""
+    taken: Counter[object] = Counter()
+    chosen = []
+    for sample in samples:
+        taken[sample.burst] += 1
+        angle_deg = sample.angle_deg
+        fits = (
+            angles_deg is None or angle_deg is None or sample.is_frontal or angle_deg in angles_deg
+        )
+        # Frames with no angle may be different views, however they are labelled.
+        if fits and (frames is None or angle_deg is None or taken[sample.burst] <= frames):
+            chosen.append(sample)
+    return chosen
+
+
 def read_examples(
     samples: Sequence[Sample], workers: Workers, progress: Progress
 ) -> tuple[list[Example], list[Failure]]:
@@ -77,8 +95,7 @@ def example_of(sample: Sample) -> Example | str:
         return str(error)
     angle_deg = 0.0 if sample.is_frontal else sample.angle_deg
     if angle_deg is None:
-        gaze_deg = estimate_gaze_deg(found)
-        angle_deg = 0.0 if abs(gaze_deg) < ESTIMATED_FRONTAL_DEG else round(gaze_deg, -1)
+        angle_deg = rounded_estimate_deg(estimate_gaze_deg(found))
     view = View.of(frame.image, found, angle_deg, sample.eye)
     labels = (sample.name, sample.subject, sample.eye, sample.session, angle_deg)
     return Example(*labels, frame.known is not None, **_packed(view))

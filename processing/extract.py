@@ -1,20 +1,19 @@
 """Samples to templates, on all cores. A bad sample is noted, and the batch goes on."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from processing.cache import cached
-from processing.codes import CodeName
+from processing.cache import made_and_stored, stored_template
 from processing.errors import InputError, ProcessingError
+from processing.method import DEFAULT_METHOD, Method
 from processing.pipeline import make_template
 from processing.samples import Sample
 from processing.template import Template, Templates
-
-Advance = Callable[[float], None]
+from processing.workers import LOCAL, Advance, Workers, ignore
 
 
 class Failure(NamedTuple):
@@ -53,28 +52,34 @@ class Extraction:
 
 
 def extract(
-    samples: Sequence[Sample], code: CodeName = "default", advance: Advance | None = None
+    samples: Sequence[Sample],
+    method: Method = DEFAULT_METHOD,
+    advance: Advance = ignore,
+    workers: Workers = LOCAL,
 ) -> Extraction:
-    """Only the frames being worked on are in memory. `advance(1)` follows each sample."""
-
-    def outcome(sample: Sample) -> tuple[Sample, Template | str]:
-        try:
-            return sample, cached(sample, code, lambda: _template(sample, code))
-        except (OSError, ProcessingError) as error:
-            return sample, str(error)
-        finally:
-            if advance:
-                advance(1)
-
+    """Only the frames being worked on are in memory. `advance` counts the samples done."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return Extraction(list(pool.map(outcome, samples)))
+        stored = list(pool.map(partial(stored_template, method=method), samples))
+    missing = [sample for sample, found in zip(samples, stored, strict=True) if found is None]
+    advance(len(samples) - len(missing))
+    made = iter(workers.each(partial(_outcome, method), missing, advance) if missing else ())
+    return Extraction([(s, found or next(made)) for s, found in zip(samples, stored, strict=True)])
 
 
-def _template(sample: Sample, code: CodeName) -> Template:
+def _outcome(method: Method, sample: Sample) -> Template | str:
+    try:
+        return made_and_stored(sample, method, lambda: _template(sample, method))
+    except (OSError, ProcessingError) as error:
+        return str(error)
+
+
+def _template(sample: Sample, method: Method) -> Template:
     frames = sample.load()
     return make_template(
         [frame.image for frame in frames],
         angle_deg=sample.angle_deg,
         known=[frame.known for frame in frames],
-        code=code,
+        eye=sample.eye,
+        code=method.code,
+        frontalizer=method.pix2pix,
     )

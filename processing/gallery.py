@@ -1,6 +1,6 @@
 """Enrolled eyes, and the search for a probe among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -69,16 +69,18 @@ class Gallery:
         templates, labels = read_templates(Path(path))
         if "subjects" not in labels:
             raise InputError(f"{path} is a cached template, not a gallery.")
-        return cls(templates, **labels)
+        return cls(replace(templates, eyes=np.array(labels["eyes"])), **labels)
 
     def __len__(self) -> int:
         return len(self.names)
 
     def require_settings(self, code: str, settings: str) -> None:
-        if self.templates.code != code:
+        if (own := self.templates.code) != code:
+            remedy = f"Pass --code {own}."
+            if not {own, code} <= {"default", "paper"}:  # the other codes come with a model
+                remedy = "Enrol and identify with the same --frontalize model."
             raise IncomparableError(
-                f"The gallery holds the {self.templates.code} code, not the {code} code."
-                f" Pass --code {self.templates.code}."
+                f"The gallery holds the {own} code, not the {code} code. {remedy}"
             )
         if self.templates.settings != settings:
             raise IncomparableError(

@@ -8,23 +8,31 @@ from typing import Any
 import numpy as np
 
 from processing import pictures
-from processing.codes import CodeName
 from processing.files import write_private
 from processing.gaze import estimate_gaze_deg
 from processing.geometry import Image
 from processing.images import write_png
+from processing.method import DEFAULT_METHOD, Method
 from processing.normalize import STRIP_COLUMNS
 from processing.pipeline import analyse
 from processing.quality import assess
+from processing.samples import Eye
 
 VERSION = 1
 
 
 def write_inspection(
-    image: Image, out: Path, *, angle_deg: float | None = None, code: CodeName = "default"
+    image: Image,
+    out: Path,
+    *,
+    angle_deg: float | None = None,
+    eye: Eye | None = None,
+    method: Method = DEFAULT_METHOD,
 ) -> dict[str, Any]:
     """Write the pictures and inspection.json into `out`, and return the latter's content."""
-    analysis = analyse(image, angle_deg=angle_deg, code=code)
+    analysis = analyse(
+        image, angle_deg=angle_deg, eye=eye, code=method.code, frontalizer=method.pix2pix
+    )
     found = analysis.segmentation
     quality = assess(image, angle_deg=analysis.angle_deg, known=found)
     figures = {
@@ -39,7 +47,7 @@ def write_inspection(
         "estimated_gaze_deg": estimate_gaze_deg(found),
         "problems": [str(problem) for problem in quality.problems],
         "quality": asdict(quality.metrics) if quality.metrics else {},
-        "code": code,
+        "code": method.code,
         "settings": analysis.template.settings,
     }
     write_png(out / "overlay.png", pictures.overlay(image, found))

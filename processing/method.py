@@ -71,6 +71,15 @@ class Method:
         then = _THEN_WARP if self.pix2pix and self.searches_warp else ""
         return f"{self.model.name}{then} ({kind}{origin})"
 
+    def advice_for_real(self, data: Path) -> str | None:
+        """For real eyes, unless their model was trained on real ones."""
+        if self.model and not self.model.card.simulated:
+            return None
+        reason = "No trained model is in use."
+        if self.model:
+            reason = f"{self.model.name} has seen only simulated eyes, and these are real."
+        return f'{reason} To train one on these eyes: rig-train "{data}" --out lab.model'
+
 
 _frontalizer = functools.lru_cache(maxsize=2)(Frontalizer.of)
 

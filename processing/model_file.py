@@ -34,7 +34,7 @@ class Card(BaseModel):
     code_settings: str  # `CodeSettings.bit_recipe`
     subjects: tuple[str, ...]  # those it was trained on
     simulated: bool
-    training: dict[str, Any] = {}  # the recipe and the validation's result, for people to read
+    training: dict[str, Any] = {}  # the recipe, for people to read
 
     def has_seen(self, samples: Iterable[Sample]) -> set[str]:
         """A simulated subject is never the real person who has the same id."""
@@ -51,8 +51,12 @@ class Model:
     digest: str
 
     @property
+    def is_shipped(self) -> bool:
+        return self.path in SHIPPED.values()
+
+    @property
     def name(self) -> str:
-        return next((name for name in SHIPPED if SHIPPED[name] == self.path), self.path.name)
+        return self.path.stem if self.is_shipped else self.path.name
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_model, (self.path,)  # a worker reads the file once, not once a task

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from processing import match
 from processing.cache import cached_distances
-from processing.extract import Advance, Extraction
+from processing.extract import Extraction
 from processing.method import Method
 from processing.samples import Sample
 from processing.template import Template
+from processing.workers import Advance, ignore
 
 # An estimate is off by the eye's angle kappa, of up to 8 degrees, and by its own error.
 ESTIMATED_FRONTAL_DEG = 15.0
@@ -31,9 +32,13 @@ def nominal_angle_deg(sample: Sample, made: Template | str | None = None) -> flo
         return (
             None if made is None else sample.table_deg
         )  # so that a failure still shows at its stop
-    if abs(made.angle_deg) < ESTIMATED_FRONTAL_DEG:
+    return rounded_estimate_deg(made.angle_deg)
+
+
+def rounded_estimate_deg(gaze_deg: float) -> float:
+    if abs(gaze_deg) < ESTIMATED_FRONTAL_DEG:
         return 0.0
-    return float(round(made.angle_deg / _ESTIMATED_STEP_DEG) * _ESTIMATED_STEP_DEG)
+    return float(round(gaze_deg / _ESTIMATED_STEP_DEG) * _ESTIMATED_STEP_DEG)
 
 
 def count_pairs(samples: list[Sample], angles_deg: list[float | None]) -> int:
@@ -66,7 +71,7 @@ class Pairs:
         extraction: Extraction,
         angles_deg: list[float | None],
         method: Method,
-        advance: Advance | None = None,
+        advance: Advance = ignore,
         cache: Path | None = None,
     ) -> Self:
         """`cache` is a file in which the distances may be kept for an identical run."""
@@ -89,12 +94,12 @@ class Pairs:
                     # A slice copies no templates, and holds only a burst more than is needed.
                     nearby = match.distances(templates[: places[-1] + 1], made, method)
                     row[usable[rows]] = nearby[places]
-                if advance:
-                    advance(len(rows))
+                advance(len(rows))
             return np.concatenate(found)
 
         stack = extraction.templates
-        inputs = [stack.words, stack.angles_deg, usable, is_frontal, bursts]
+        sides = np.array([sample.eye == "left" for sample in extraction.samples])
+        inputs = [stack.words, stack.angles_deg, usable, is_frontal, bursts, sides]
         probes = np.repeat(np.arange(len(partners), dtype=np.int32), list(map(len, partners)))
         return cls(
             np.concatenate(partners), probes, cached_distances(cache, method, inputs, distances)

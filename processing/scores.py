@@ -14,12 +14,12 @@ from processing.codes import CodeName
 from processing.examples import Example
 from processing.geometry import Floats, Mask
 from processing.method import Method
-from processing.metrics import Interval, Roc
+from processing.metrics import TARGET_FMR, Interval, Roc
 from processing.pipeline import encode_view
 from processing.pix2pix.frontalizer import Frontalizer
 from processing.template import Template, Templates
 
-Figure = Literal["eer", "auc", "d_prime", "genuine_mean", "impostor_mean"]
+Figure = Literal["eer", "fnmr", "auc", "d_prime", "genuine_mean", "impostor_mean"]
 Encoded = Sequence[tuple[Example, Template]]
 
 _RESAMPLES = 400
@@ -144,6 +144,7 @@ def _figures(
     pooled_sd = np.sqrt((genuine[1] + impostor[1]) / 2)
     return {
         "eer": roc.eer,
+        "fnmr": roc.fnmr_at(TARGET_FMR) if np.isfinite(roc.fmr[0]) else np.nan,
         "auc": roc.auc,
         "d_prime": float((impostor[0] - genuine[0]) / pooled_sd) if pooled_sd else np.nan,
         "genuine_mean": float(genuine[0]),

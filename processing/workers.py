@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -94,6 +94,17 @@ class Workers:
                 yield client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1
             except distributed.KilledWorker as error:
                 raise ProcessingError(_WORKER_DIED) from error
+
+
+LOCAL = Workers()
+
+
+def ignore(steps: float) -> None:
+    """The `Advance` of work that no one watches."""
+
+
+def unwatched(title: str, total: float) -> AbstractContextManager[Advance]:
+    return nullcontext(ignore)
 
 
 def _all_of(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -1,7 +1,7 @@
 """One generator and its discriminator, trained an epoch at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,8 @@ from processing.errors import InputError
 from processing.examples import Pair
 from processing.pix2pix import canvas
 from processing.pix2pix.approaches import Approach
-from processing.pix2pix.frontalizer import Generator
 from processing.pix2pix.recipe import LOSSES, Recipe
+from processing.workers import Advance, ignore
 
 _UNKNOWN_EYE_SHARE = 0.2  # so that a conditioned generator also serves an unlabelled image
 
@@ -48,7 +48,7 @@ class Trainer:
             for network in networks
         ]
 
-    def train_epoch(self, advance: Callable[[float], None] = lambda pictures: None) -> None:
+    def train_epoch(self, advance: Advance = ignore) -> None:
         """Each epoch has its own seed, so a resumed run ends as an unbroken one does."""
         rng = np.random.default_rng([self.recipe.seed, len(self.history)])
         torch.manual_seed(int(rng.integers(2**62)))
@@ -123,11 +123,3 @@ class Trainer:
 
     def _tensor(self, batch: Sequence[canvas.Planes]) -> Tensor:
         return torch.from_numpy(np.stack(batch)).to(self.device, memory_format=torch.channels_last)
-
-
-def train(approach: Approach, pairs: Sequence[Pair], recipe: Recipe) -> Generator:
-    """From start to end, on the best device that this process has."""
-    trainer = Trainer(approach, pairs, recipe, choose_device())
-    for _ in range(trainer.epochs):
-        trainer.train_epoch()
-    return trainer.generate

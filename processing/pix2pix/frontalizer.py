@@ -31,9 +31,11 @@ class Slot(NamedTuple):
         return f"{self.approach} {self.eye} {self.angle_deg:+g}" if self.eye else self.approach
 
     @classmethod
-    def serving(cls, approach: Approach, view: View) -> Self:
-        own = () if approach.conditioned else (view.eye or "", view.angle_deg)
-        return cls(approach.name, *own)
+    def serving(cls, approach: Approach, eye: Eye, angle_deg: float) -> Self:
+        """One generator for each eye and each ten degrees, unless it is conditioned."""
+        if approach.conditioned:
+            return cls(approach.name)
+        return cls(approach.name, eye, round(angle_deg, -1))
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -21,7 +21,7 @@ _THRESHOLD_LINE = {"color": _INK, "linestyle": "--", "linewidth": 1, "label": "T
 
 
 def histograms(evaluation: Evaluation) -> bytes:
-    axes = _axes("Distance", "Pairs")
+    axes = new_axes("Distance", "Pairs")
     distances = evaluation.pairs.distances
     span = (0, max(0.55, float(np.nanmax(distances))))
     for label, chosen, colour in _kinds(evaluation):
@@ -30,11 +30,11 @@ def histograms(evaluation: Evaluation) -> bytes:
     axes.axvline(evaluation.threshold, **_THRESHOLD_LINE)  # type: ignore[arg-type]
     axes.set(yscale="log", xlim=span, ylim=(0.7, None))  # errors live in the tails
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    return _svg(axes)
+    return as_svg(axes)
 
 
 def distance_by_angle(evaluation: Evaluation) -> bytes:
-    axes = _axes("Probe angle (degrees)", "Distance: median, 5th to 95th percentile")
+    axes = new_axes("Probe angle (degrees)", "Distance: median, 5th to 95th percentile")
     distances = evaluation.pairs.distances
     for label, chosen, colour in _kinds(evaluation):
         groups = {angle: distances[chosen & here] for angle, here in evaluation.at_angle.items()}
@@ -45,13 +45,13 @@ def distance_by_angle(evaluation: Evaluation) -> bytes:
             axes.plot(list(bands), median, "o-", color=colour, markersize=4, label=label)
     axes.axhline(evaluation.threshold, **_THRESHOLD_LINE)  # type: ignore[arg-type]
     axes.set_ylim(bottom=0)
-    return _svg(axes)
+    return as_svg(axes)
 
 
 def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
     """The DET and the ROC plot, with a curve for all angles and one for each."""
-    det = _axes("False match rate (%)", "False non-match rate (%)")
-    roc = _axes("False match rate (%)", "Genuine pairs matched (%)")
+    det = new_axes("False match rate (%)", "False non-match rate (%)")
+    roc = new_axes("False match rate (%)", "Genuine pairs matched (%)")
     groups = [("All", np.ones_like(genuine), {"color": _INK, "linewidth": 2.2})]
     if len(evaluation.at_angle) > 1:
         widest = max(map(abs, evaluation.at_angle))
@@ -77,7 +77,7 @@ def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
     roc.set(xscale="log", xlim=(100 * _DET_TICKS[0], 100))
     roc.set_ylim(max(100 - 1.1 * room, -2), 100 + 0.03 * room)
     roc.xaxis.set_major_formatter("{x:g}")
-    return _svg(det), _svg(roc)
+    return as_svg(det), as_svg(roc)
 
 
 def _kinds(evaluation: Evaluation) -> list[tuple[str, Choice, str]]:
@@ -94,7 +94,7 @@ def _deviate(rates: Floats) -> Floats:
     return deviates
 
 
-def _axes(x_label: str, y_label: str) -> Axes:
+def new_axes(x_label: str, y_label: str) -> Axes:
     figure = Figure((6, 4.5))
     axes = figure.add_axes((0.16, 0.11, 0.81, 0.78), xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
@@ -103,7 +103,7 @@ def _axes(x_label: str, y_label: str) -> Axes:
     return axes
 
 
-def _svg(axes: Axes) -> bytes:
+def as_svg(axes: Axes) -> bytes:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())
     entries = len(axes.get_legend_handles_labels()[1])

@@ -1,7 +1,6 @@
 """The frames that an experiment works on."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -21,34 +20,14 @@ class Dataset:
     mirrored: bool
 
     @classmethod
-    def read(
-        cls,
-        samples: Sequence[Sample],
-        workers: Workers,
-        progress: Progress,
-        *,
-        angles_deg: Collection[float] | None = None,
-        frames: int | None = None,
-    ) -> Self:
+    def read(cls, samples: Sequence[Sample], workers: Workers, progress: Progress) -> Self:
         """Left eyes, as in the papers; right ones, mirrored, if there are no others."""
-        mirrored = all(sample.eye == "right" for sample in samples)
-        taken: Counter[object] = Counter()
-        chosen = []
-        for sample in samples:
-            taken[sample.burst] += 1
-            fits = (
-                angles_deg is None or sample.is_frontal or sample.angle_deg in (None, *angles_deg)
-            )
-            if (
-                fits
-                and (mirrored or sample.eye == "left")
-                and taken[sample.burst] <= (frames or 1e9)
-            ):
-                chosen.append(sample)
-        examples, failures = read_examples(chosen, workers, progress)
-        if mirrored:
+        left = [sample for sample in samples if sample.eye == "left"]
+        examples, failures = read_examples(left or samples, workers, progress)
+        if not left:
             examples = [example.mirrored() for example in examples]
-        data = cls(examples, failures, chosen[0].simulated, mirrored)
+        simulated = any(sample.simulated for sample in samples)
+        data = cls(examples, failures, simulated, mirrored=not left)
         if len({example.subject for example in data.at(0)}) < 2 or not data.angles_deg:
             raise InputError("This takes frontal and off-angle images of several subjects.")
         return data

@@ -99,7 +99,7 @@ def _run(run: Run, fold: _Fold, train: Train) -> list[Result]:
     frontalizer = None
     if run.approach and run.recipe:
         approach = APPROACHES[run.approach]
-        slot = Slot.serving(approach, fold.pairs[0].probe.view)
+        slot = Slot.serving(approach, "left", run.angles_deg[0])
         frontalizer = Frontalizer(approach, {slot: train(approach, fold.pairs, run.recipe)})
     gallery, how = encode_examples(fold.gallery, run.code), Method("none", code=run.code)
     results = []

@@ -1,0 +1,70 @@
+"""The shipped model against the paper-size U-Net in eager torch, an image at a time on one thread.
+
+Also trains the paper-size networks for a few steps, to time that and to show that their loss falls.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+import typer
+
+from benchmarks.simulated_set import LENS
+from models.pix2pix.trainer import Trainer
+from processing.codes import CODES
+from processing.encode import respond
+from processing.examples import Example, Pair, example_of
+from processing.method import Method
+from processing.pix2pix.approaches import APPROACHES, PRIMARY_BLOCK
+from processing.pix2pix.recipe import PAPER
+from processing.samples import Frame, Sample
+from rig.sim import render_view, simulated_eye
+
+PAIRS = 6
+
+
+def main(repeats: int = 10, epochs: int = 0) -> None:
+    torch.set_num_threads(1)
+    pairs = [Pair(*(_example(f"train-{n}", angle) for angle in (50, 0))) for n in range(PAIRS)]
+    recipe = replace(PAPER, epochs=max(epochs, 1))
+    trainer = Trainer(APPROACHES[PRIMARY_BLOCK], pairs, recipe, torch.device("cpu"))
+    shipped, view, code = Method.named("pix2pix").pix2pix, pairs[0].probe.view, CODES["default"]
+    assert shipped
+    weights = sum(each.numel() for each in trainer.generator.parameters())
+    paper_ms = _median_ms(lambda: trainer.generate(trainer.example_input), repeats)
+    shipped_ms = _median_ms(lambda: shipped.respond(view, code), 10 * repeats)
+    plain_ms = _median_ms(lambda: respond(view.strip, code), 10 * repeats)
+    print(f"Paper-size U-Net ({weights / 1e6:.1f} M weights), the network alone: {paper_ms:.1f} ms")
+    print(f"Shipped model, from strip to filter responses: {shipped_ms:.2f} ms")
+    print(f"  of which filtering, needed with no model too: {plain_ms:.2f} ms")
+    print(f"Ratio: {paper_ms / shipped_ms:.0f}")
+    for epoch in range(1, epochs + 1):
+        start_s = time.process_time()
+        trainer.train_epoch()
+        step_s = (time.process_time() - start_s) / PAIRS
+        losses = ", ".join(f"{name} {value:.2f}" for name, value in trainer.history[-1].items())
+        print(f"Epoch {epoch} on {PAIRS} simulated pairs, {step_s:.2f} s a step: {losses}")
+
+
+def _example(subject: str, angle_deg: int) -> Example:
+    frames = [Frame(render_view(simulated_eye(subject), angle_deg, camera=LENS).image)]
+    labels = {"name": subject, "subject": subject, "eye": "left", "angle_deg": angle_deg}
+    example = example_of(Sample(**labels, load=lambda: frames, fingerprint=str))
+    assert isinstance(example, Example), example
+    return example
+
+
+def _median_ms(work: Callable[[], object], repeats: int) -> float:
+    work()
+    times_s = []
+    for _ in range(repeats):
+        start_s = time.process_time()
+        work()
+        times_s.append(time.process_time() - start_s)
+    return 1000 * float(np.median(times_s))
+
+
+if __name__ == "__main__":
+    typer.run(main)

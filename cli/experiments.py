@@ -1,0 +1,50 @@
+"""What rig-train and rig-process reproduce share."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from processing.errors import InputError
+
+if TYPE_CHECKING:
+    from processing.document import Table
+    from processing.pix2pix.recipe import Recipe
+
+Epochs = Annotated[int | None, typer.Option(min=1, help="For each network; else the preset's.")]
+Width = Annotated[
+    int | None,
+    typer.Option(min=1, max=128, help="Of the generator's first layer: 64 in the paper."),
+]
+
+
+def require_torch() -> None:
+    if missing := [
+        name for name in ("torch", "onnxscript", "pytorch_msssim") if not find_spec(name)
+    ]:
+        raise InputError(f'Training needs {missing[0]}: pip install "irisrig[train]"')
+
+
+def adjusted(recipe: "Recipe", *, epochs: int | None, width: int | None) -> "Recipe":
+    if width:  # the discriminator keeps its size relative to the generator
+        other = max(1, recipe.discriminator_width * width // recipe.width)
+        recipe = replace(recipe, width=width, discriminator_width=other)
+    return replace(recipe, epochs=epochs or recipe.epochs)
+
+
+def print_table(title: str, table: "Table") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    shown = Table(
+        *table.headings,
+        title=title,
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+    )
+    for row in table.rows:
+        shown.add_row(*map(str, row))
+    Console(markup=False, highlight=False).print(shown)

@@ -1,0 +1,76 @@
+"""From examples to a validated model file."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+from models.report import History, validation_table, write_report
+from models.validation import Split, recognition
+from processing.codes import CODES
+from processing.document import Table
+from processing.method import Method
+from processing.model_file import Card, save_model
+from processing.pix2pix.approaches import APPROACHES
+from processing.pix2pix.recipe import Recipe
+from processing.samples import Eye
+from processing.workers import Progress
+
+_Value = TypeVar("_Value", float, str, Eye)
+
+
+def training_folder(model: Path) -> Path:
+    """Beside the model: its report, and its checkpoints until it is finished."""
+    return model.with_name(f"{model.name}.training")
+
+
+def train_model(
+    split: Split,
+    approach: str,
+    recipe: Recipe | None,
+    out: Path,
+    *,
+    simulated: bool,
+    device: str = "auto",
+    progress: Progress,
+) -> tuple[Table, Path]:
+    """Write the model, and return its validation and its report. A warp takes no `recipe`."""
+    folder, probes = training_folder(out), [pair.probe for pair in split.training]
+    histories: dict[str, History] = {}
+    if recipe is None:
+        from models import warp
+
+        with progress("Fitting warps", len(probes)) as advance:
+            arrays = warp.fit(split.training, advance)
+    else:
+        from models.pix2pix.fit import fit  # only this needs torch
+
+        arrays, histories = fit(APPROACHES[approach], split, recipe, folder, device, progress)
+    code = (recipe and APPROACHES[approach].code) or "default"
+    card = Card(
+        approach=approach,
+        angles_deg=_distinct([probe.angle_deg for probe in probes]),
+        eyes=_distinct([probe.eye for probe in probes]),
+        code=code,
+        code_settings=CODES[code].bit_recipe,
+        subjects=_distinct([probe.subject for probe in probes]),
+        simulated=simulated,
+        training={"pairs": len(probes), **(asdict(recipe) if recipe else {})},
+    )
+    save_model(out, card, arrays)
+    for checkpoint in folder.glob("*.checkpoint"):
+        checkpoint.unlink()
+
+    # Validate the file itself, as every command will run it.
+    method = Method.named(out)
+    with progress("Validating", 2) as advance:
+        before = recognition(split.validation, Method("none", code=code), None)
+        advance(1)
+        after = recognition(split.validation, method, method.pix2pix)
+        advance(1)
+    table = validation_table(before, after)
+    return table, write_report(folder, method, table, split.validation, histories)
+
+
+def _distinct(values: Sequence[_Value]) -> tuple[_Value, ...]:
+    return tuple(sorted(set(values)))
