@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -89,8 +90,10 @@ def withdraw(
     study = Study.open(folder)
     plan = plan_withdrawal(study, subject)
     question = f"Delete all data of {plan.subject} (sessions: {plan.sessions})? There is no undo."
-    if not yes and not typer.confirm(question, err=True):
-        raise CaptureError("Not confirmed, so nothing was deleted.")
+    with suppress(typer.Abort):  # nobody is there to answer
+        yes = yes or typer.confirm(question, err=True)
+    if not yes:
+        raise CaptureError("Nothing was deleted. Answer y, or pass --yes.")
     done = withdraw(study, subject)
     print(
         f"Withdrew {done.subject} from the {study.kind} study. Sessions deleted: {done.sessions}."

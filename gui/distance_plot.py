@@ -31,7 +31,7 @@ class DistancePlot(QWidget):
         plot.getAxis("left").setTickSpacing(0.2, 0.1)
         plot.getAxis("left").setStyle(maxTextLevel=0)
         plot.getAxis("bottom").setTicks([[(a, f"{a}°") for a in range(-75, 76, 25)]])
-        plot.addLegend(offset=(-4, 1), colCount=2, labelTextSize="8pt")
+        self._legend = plot.addLegend(offset=(-4, 1), colCount=2, labelTextSize="8pt")
         self._curves = {
             eye: plot.plot(
                 pen=colour,
@@ -39,7 +39,6 @@ class DistancePlot(QWidget):
                 symbolSize=6,
                 symbolPen=None,
                 symbolBrush=colour,
-                name=eye,
                 antialias=True,
                 connect="finite",
             )
@@ -55,10 +54,13 @@ class DistancePlot(QWidget):
         if findings is None or findings is self._findings:
             return
         self._findings = findings
+        self._legend.clear()
         for eye in EYES:
             by_angle = findings.distances.get(eye, {})
             angles_deg = sorted(angle for angle in by_angle if by_angle[angle] is not None)
             self._curves[eye].setData(angles_deg, np.array([by_angle[a] for a in angles_deg]))
+            if angles_deg:
+                self._legend.addItem(self._curves[eye], eye)
         self._threshold.setValue(findings.threshold)
         self._caption.setText(
             "Distance to frontal; a match lies below the line. "

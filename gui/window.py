@@ -50,7 +50,7 @@ class Window(QWidget):
         self.stop.setFixedSize(self.session_page.step.width(), 52)
         self._who = Label(style="title")
         self.badge = Label("SIMULATED DATA", "badge")
-        where = Label(str(study.folder), tone="muted")
+        where = Label(f"Study: {study.folder.name}", tone="muted")
         where.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         header = row(self.tabs, self.badge, (where, 1), self._who, self.stop, spacing=16)
         header.setAlignment(self.badge, Qt.AlignmentFlag.AlignVCenter)

@@ -25,9 +25,9 @@ class Export:
 
 def export(study: Study, out: Path, track: Track = untracked) -> Export:
     """Every frame of each stop's current take, of unfinished sessions too, but no blocked view."""
-    if out.exists() and any(out.iterdir()):
+    if out.is_file() or (out.exists() and any(out.iterdir())):
         # Mixing two exports would keep the images of people who withdrew in between.
-        raise CaptureError(f"{out} is not empty. Export to a new folder.")
+        raise CaptureError(f"{out} is not an empty folder. Export to a new one.")
     if out.resolve().is_relative_to(study.folder / "subjects"):
         raise CaptureError(f"{out} lies among the study's subjects. Export to another folder.")
     problems: list[str] = []

@@ -1,6 +1,6 @@
 """The study's audit trail: one JSON object a line, only ever added to, with no biometric data."""
 
-import getpass
+import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,11 +9,19 @@ from typing import Literal
 
 from filelock import FileLock
 
+from capture.errors import CaptureError
 from capture.study.records import Record, decode, encode, timestamp
 
 Event = Literal["consent", "session", "discard", "product", "withdrawal"]
 ProductKind = Literal["export", "gallery", "report", "model"]
 
+_FIELDS: dict[Event, set[str]] = {
+    "consent": {"subject"},
+    "session": {"subject", "session", "bytes", "sha256", "date", "planned", "good"},
+    "discard": {"subject", "session"},
+    "product": {"kind", "path", "subjects"},
+    "withdrawal": {"subject"},
+}
 _LOCK_TIMEOUT_S = 30
 
 
@@ -31,12 +39,14 @@ class Ledger:
     path: Path
 
     def add(self, event: Event, **fields: object) -> None:
-        entry = encode({"time": timestamp(), "user": getpass.getuser(), "event": event, **fields})
+        user = os.environ.get("USER") or os.environ.get("USERNAME")
+        entry = encode({"time": timestamp(), "user": user, "event": event, **fields})
         lock = FileLock(self.path.with_suffix(".lock"), _LOCK_TIMEOUT_S, mode=0o600)
         with lock, open(self.path, "a+b", opener=_open_private) as file:
             file.seek(0)
-            file.truncate(file.read().rfind(b"\n") + 1)  # a crash may have torn the last line
-            file.write(entry)
+            intact = _without_torn_line(file.read())
+            file.truncate(len(intact))
+            file.write(b"\n" + entry if intact and not intact.endswith(b"\n") else entry)
             file.flush()
             os.fsync(file.fileno())
 
@@ -44,11 +54,10 @@ class Ledger:
         """Oldest first. `mentioning` skips, unparsed, the lines that lack that text."""
         if not self.path.exists():
             return []
-        *whole_lines, _torn = self.path.read_bytes().split(b"\n")
-        needle = mentioning.encode()
+        lines, needle = _without_torn_line(self.path.read_bytes()).split(b"\n"), mentioning.encode()
         return [
-            decode(line, f"Line {number} of {self.path}", "event", "time")
-            for number, line in enumerate(whole_lines, start=1)
+            _decode_entry(line, f"Line {number} of {self.path}")
+            for number, line in enumerate(lines, start=1)
             if needle in line and line.strip()
         ]
 
@@ -78,6 +87,23 @@ class Ledger:
 def finished_sessions(history: Iterable[Record]) -> dict[str, Record]:
     """Of one subject's entries, those that record a finished session, by its name."""
     return {entry["session"]: entry for entry in history if entry["event"] == "session"}
+
+
+def _decode_entry(line: bytes, source: str) -> Record:
+    entry = decode(line, source, "event", "time")
+    if entry["event"] not in _FIELDS or _FIELDS[entry["event"]] - entry.keys():
+        raise CaptureError(f"{source} is damaged. Restore it from a backup.")
+    return entry
+
+
+def _without_torn_line(text: bytes) -> bytes:
+    """A crash can leave half an entry at the end; an editor, a whole one with no line break."""
+    last_line_at = text.rfind(b"\n") + 1
+    try:
+        json.loads(text[last_line_at:])
+    except ValueError:
+        return text[:last_line_at]
+    return text
 
 
 def _open_private(path: str, flags: int) -> int:

@@ -61,6 +61,7 @@ def test_recording_a_session_twice_changes_nothing(study):
     [
         (lambda visit: flip_a_bit(visit.file), "s001-v001.h5"),
         (lambda visit: visit.file.write_bytes(visit.file.read_bytes()[:9000]), "s001-v001.h5"),
+        (lambda visit: flip_a_bit(visit.file.parents[2] / "ledger.jsonl", at=0.004), "Line 1"),
         (lambda visit: visit.file.unlink(), "s001-v001.h5 is missing"),
         (lambda visit: shutil.rmtree(visit.subject_folder), "s001-v001.h5 is missing"),
         (
@@ -114,7 +115,7 @@ def test_export_goes_on_past_a_damaged_session_and_fails(study, rig_study, tmp_p
 
 
 def test_export_refuses_a_used_folder_and_an_empty_study(study, rig_study, tmp_path):
-    assert "not empty" in rig_study("export", study.folder, "--out", tmp_path).stderr
+    assert "not an empty" in rig_study("export", study.folder, "--out", tmp_path).stderr
     empty = Study.for_capture(tmp_path / "empty", simulated=True)
     assert "no frames" in rig_study("export", empty.folder, "--out", tmp_path / "out").stderr
 

@@ -89,10 +89,10 @@ def test_a_bad_marker_is_named(tmp_path, content, named):
         Study.open(tmp_path)
 
 
-def test_a_torn_ledger_line_costs_no_other_entry(study):
+@pytest.mark.parametrize("ending", [b'\n{"version": 1, "eve', b"", b"\r\n\r\n"])
+def test_how_the_ledger_ends_costs_no_entry(study, ending):
     before = study.ledger.entries()
-    with study.ledger.path.open("ab") as file:
-        file.write(b'{"version": 1, "eve')
+    study.ledger.path.write_bytes(study.ledger.path.read_bytes().rstrip() + ending)
     assert study.ledger.entries() == before
     study.record_consent("s9", "form")
     assert [entry["event"] for entry in study.ledger.entries()[len(before) :]] == ["consent"]
