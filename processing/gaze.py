@@ -70,8 +70,8 @@ def check_sweep(table_deg: Sequence[float], segmentations: Sequence[Segmentation
         )
     if abs(offset_deg) > _OFFSET_TOLERANCE_DEG:
         return (
-            f"all the images are about {abs(offset_deg):.0f}° from the table's readings: its zero is"
-            " wrong, it lost steps, or the subject looked aside"
+            f"all the images are about {abs(offset_deg):.0f}° from the table's readings: its zero"
+            " is wrong, it lost steps, or the subject looked aside"
         )
     return None
 

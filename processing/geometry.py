@@ -90,7 +90,8 @@ class Ellipse:
         Equal steps undo a squeeze, and the start does not jump when the axes of a near-circle do.
         """
         turn = np.arange(count) * (2 * np.pi / count)
-        return self.centre + np.column_stack([np.cos(turn), -np.sin(turn)]) @ self.stretch
+        on_circle = np.column_stack([np.cos(turn), -np.sin(turn)])
+        return np.asarray(self.centre + on_circle @ self.stretch)
 
     def relative_radius(self, x: Floats, y: Floats) -> Floats:
         """0 at the centre, 1 on the outline."""

@@ -37,7 +37,7 @@ def ellipse_of(logits: Floats, window: Window) -> Ellipse | None:
 
 
 def snap_to_edge(image: Image, rough: Ellipse, outline: Outline, reach_px: float) -> Ellipse:
-    """Move an ellipse onto the nearby edge from dark inside to bright outside, where it is clear."""
+    """Move an ellipse onto the nearby edge from dark to bright, wherever nothing hides it."""
     on_rough = rough.outline(_RAYS)
     rays = on_rough[:, None] + _OUTWARD[:, None] * (reach_px * _STEPS)[:, None]
     levels = cv2.GaussianBlur(sample(image, rays).astype(np.float32), (7, 1), 1.5)

@@ -3,13 +3,12 @@
 import cv2
 import numpy as np
 
-from processing.geometry import Ellipse, Image, Lid, Mask
+from processing.geometry import Ellipse, Floats, Image, Lid, Mask
 from processing.segmentation.networks import Outline
 from processing.segmentation.window import VIEW_HEIGHT_PX
 
 _LEAST_LID_COLUMNS = 16
 _GLINT_SPREADS = 4.5
-_LASH_SPREADS = 4.0
 
 
 def fit_lids(outline: Outline, iris: Ellipse, image: Image) -> tuple[Lid | None, Lid | None]:
@@ -21,7 +20,7 @@ def fit_lids(outline: Outline, iris: Ellipse, image: Image) -> tuple[Lid | None,
     tops = is_open[:, columns].argmax(axis=0) - 0.5
     bottoms = VIEW_HEIGHT_PX - 0.5 - is_open[::-1, columns].argmax(axis=0)
 
-    def fit(rows: np.ndarray) -> Lid | None:
+    def fit(rows: Floats) -> Lid | None:
         x, y = outline.window.to_image(np.column_stack([columns, rows])).T
         edge_px = 1.5 * outline.window.scale
         real = (rows > 0) & (rows < VIEW_HEIGHT_PX - 1) & (y > edge_px) & (y < len(image) - edge_px)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from processing.errors import InputError, UnusableImageError
-from processing.geometry import Boundaries, Ellipse, Floats, Image, Lid, Mask
+from processing.geometry import Boundaries, Ellipse, Floats, Image, Lid, Mask, sample
 from processing.segmentation import networks
 from processing.segmentation.ellipses import ellipse_of, snap_to_edge
 from processing.segmentation.occlusion import fit_lids, visible_iris
@@ -16,6 +16,7 @@ _LEAST_GREY_RANGE = 8
 _LEAST_VISIBLE_SHARE = 0.15
 _FINDER_LENIENCY = 1.0  # in logits: the outliner has the last word on whether it is an eye
 _SURE_RADIUS_IN_VIEW_PX = 16  # a smaller iris gets a closer look
+_LEAST_LIMBUS_STEP = 1.04
 _NO_EYE = "no open eye was found in the image"
 
 
@@ -39,7 +40,7 @@ class Segmentation:
         height, width = self.mask.shape
         top = self.upper_lid.y_at(x) if self.upper_lid else 0
         bottom = self.lower_lid.y_at(x) if self.lower_lid else height - 1
-        return (y >= top) & (y <= bottom) & (x >= 0) & (x < width)
+        return np.asarray((y >= top) & (y <= bottom) & (x >= 0) & (x < width))
 
 
 def segment(image: Image, known: Boundaries | Segmentation | None = None) -> Segmentation:
@@ -82,7 +83,7 @@ def _search(image: Image) -> tuple[Ellipse, Ellipse, networks.Outline]:
         if moved_px < 0.12 * iris.radius_px:
             break
     pupil = _found(outline.pupil, outline.window)
-    if not _lies_inside(pupil, iris):
+    if not (_lies_inside(pupil, iris) and _looks_like_an_iris(image, pupil, iris)):
         raise UnusableImageError(_NO_EYE)
     if iris.radius_px < _LEAST_IRIS_RADIUS_PX:
         raise UnusableImageError(
@@ -108,6 +109,16 @@ def _lies_inside(pupil: Ellipse, iris: Ellipse) -> bool:
     """Mostly: from far off-angle, a wide pupil may touch the limbus."""
     outside = iris.relative_radius(*pupil.outline(32).T) > 1
     return bool(outside.mean() < 0.2)
+
+
+def _looks_like_an_iris(image: Image, pupil: Ellipse, iris: Ellipse) -> bool:
+    """The networks imagine an iris around any dark spot. A real one has texture and an edge."""
+    inner, outer = pupil.outline(128), iris.outline(128)
+    across_limbus = iris.centre + (outer - iris.centre) * np.linspace(0.8, 1.2, 8)[:, None, None]
+    within, beyond = np.median(sample(image, across_limbus).reshape(2, 4, 16, 8), axis=(1, 3))
+    has_edge = np.count_nonzero(beyond > _LEAST_LIMBUS_STEP * within + 1) >= 2
+    middle = sample(image, ((inner + outer) / 2)[None])[0].astype(int)
+    return bool(has_edge and np.count_nonzero(np.diff(middle)) > len(middle) / 4)
 
 
 def _check_known(image: Image, known: Boundaries) -> None:

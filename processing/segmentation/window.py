@@ -72,10 +72,10 @@ class Window:
         return self.view(image, int(seen.mean()) if seen.size else 0)
 
     def to_image(self, points_in_view: Floats) -> Floats:
-        return (points_in_view + 0.5) * self.scale - 0.5 + np.array([self.left, self.top])
+        return np.add((points_in_view + 0.5) * self.scale - 0.5, (self.left, self.top))
 
     def to_view(self, points: Floats) -> Floats:
-        return (points + 0.5 - np.array([self.left, self.top])) / self.scale - 0.5
+        return np.subtract(points + 0.5, (self.left, self.top)) / self.scale - 0.5
 
     def ellipse_in_view(self, ellipse: Ellipse) -> Ellipse:
         cx, cy = self.to_view(ellipse.centre)

@@ -1,10 +1,12 @@
-"""The search itself, on packed bits.
+"""The search for the warp that brings a probe nearest to each gallery code.
 
-The gallery's code is cut into tiles of one word each. The probe is cut the same way at every
-offset, once, so that trying a warp costs one look-up and two bit counts a tile.
+A coarse grid over the rotation and the two largest modes finds where to start. From there the
+search steps along one direction at a time, in ever smaller steps, while the distance falls.
 """
 
+import itertools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +19,17 @@ from processing.hamming import allow_for_overlap, in_parallel, read_only
 from processing.normalize import STRIP_COLUMNS
 from processing.template import Words
 from processing.warp.modes import BANDS, TERMS, TILE, WarpSpace, tile_displacements
+from processing.warp.tiles import cut_into_tiles, tiles_at_every_offset
 
 Singles = NDArray[np.float32]
 
-_STARTS = 2  # best rotations from which the search sets out
-_STEPS_SD = np.array([1.0, 0.7, 0.5, 0.3, 0.15], np.float32)
-_BOUND_SD = 3.0
+_GRID_SD = np.array(list(itertools.product([-2.4, -1.2, 0, 1.2, 2.4], [-1, 0, 1])))
+_STARTS = 2
+_STEPS_SD = (0.8, 0.5, 0.25)
+_BOUND_SD = 4.0
 _PULL_PER_VARIANCE = 0.0005  # toward the mean warp, in distance
-_TRIALS = 400  # about, for one pair
+_WHOLE_WEIGHT = 16
+_TRIALS = 700  # about, for one pair
 
 
 @dataclass(frozen=True)
@@ -34,93 +39,91 @@ class Fits:
     terms: Floats  # of each best warp
 
 
+class _Plan(NamedTuple):
+    """Mode 0 is the rotation, in columns. A route is a direction to step in, or a grid point."""
+
+    start: Singles  # (column, row) x tiles, in the probe's table of offsets
+    routes: Singles  # routes x modes
+    moves: Singles  # routes x (column, row) x tiles
+    weights: NDArray[np.int64]  # of each tile
+    max_turn: int
+    least_bits: int
+    typical_bits: int
+
+
 def best_warps(
     gallery: Words, probe: Words, settings: CodeSettings, space: WarpSpace, kept_columns: Mask
 ) -> Fits:
-    sectors, count = settings.columns // TILE, len(gallery)
-    rotation = np.eye(1, TERMS) * STRIP_COLUMNS / settings.columns  # by one column of the code
-    modes = np.concatenate([rotation, space.modes])
-    margin = settings.columns // 4
-    home = np.indices((sectors, BANDS)).reshape(2, -1) * [[TILE], [settings.rows // BANDS]]
-    start = (
-        home
-        + tile_displacements(space.mean, settings)
-        + [[margin + 0.5], [settings.rows // BANDS + 0.5]]
+    sectors, margin, band_rows = (
+        settings.columns // TILE,
+        settings.columns // 4,
+        settings.rows // BANDS,
     )
-    weights = np.ones((1, BANDS)) if space.weights is None else space.weights
-    weights = weights.repeat(sectors // len(weights), axis=0)
-    whole_weights = np.rint(16 * weights * kept_columns[::TILE, None]).astype(np.int64).ravel()
-    offsets = _tiles_at_every_offset(np.array(probe), settings.strips_per_word, margin)
+    modes = np.concatenate([np.eye(1, TERMS) * STRIP_COLUMNS / settings.columns, space.modes])
     moves = tile_displacements(modes, settings)
-    words = read_only(gallery)
-    limits = settings.rotation_columns, settings.least_shared_bits, settings.typical_shared_bits
-    found = np.empty((count, 2 + len(modes)), np.float32)
+    grid = np.pad(_GRID_SD, ((0, 0), (1, len(modes) - 3)))
+    routes = np.concatenate([np.eye(len(modes)), _local_pushes(moves), grid]).astype(np.float32)
+    home = np.indices((sectors, BANDS)).reshape(2, -1) * [[TILE], [band_rows]]
+    start = home + tile_displacements(space.mean, settings) + [[margin + 0.5], [band_rows + 0.5]]
+    weights = np.ones((1, BANDS)) if space.weights is None else space.weights
+    weights = weights.repeat(sectors // len(weights), axis=0) * kept_columns[::TILE, None]
+    plan = _Plan(
+        start.astype(np.float32),
+        routes,
+        np.einsum("rm,mat->rat", routes, moves),
+        np.rint(_WHOLE_WEIGHT * weights).astype(np.int64).ravel(),
+        settings.rotation_columns,
+        settings.least_shared_bits,
+        settings.typical_shared_bits,
+    )
+    offsets = tiles_at_every_offset(read_only(probe), settings.strips_per_word, margin)
+    words, found = read_only(gallery), np.empty((len(gallery), 2 + len(modes)), np.float32)
 
     def search(part: slice) -> None:
-        _search_each(
-            words[part],
-            offsets,
-            start.astype(np.float32),
-            moves,
-            whole_weights,
-            limits,
-            found[part],
-        )
+        _search_each(words[part], offsets, plan, found[part])
 
-    in_parallel(search, count, _TRIALS * probe[0].size)
+    in_parallel(search, len(gallery), _TRIALS * probe[0].size)
     return Fits(found[:, 0], found[:, 1].astype(np.int32), space.mean + found[:, 2:] @ modes)
 
 
-@compiled
-def _tiles_at_every_offset(probe: Words, bits_per_row: int, margin: int) -> Words:
-    """Columns x rows x words x (bits, valid), wrapped by `margin` columns and ending in empty rows."""
-    _, columns, words = probe.shape
-    rows = (64 + 8) // bits_per_row + 1
-    tiles = np.zeros((columns + 2 * margin, rows, words, 2), np.uint64)
-    for column in range(len(tiles) - 1, -1, -1):
-        for row in range(1, rows - 1):
-            low_bit = row * bits_per_row - 8
-            for word in range(words):
-                for plane in range(2):
-                    whole = probe[plane, (column - margin) % columns, word]
-                    moved = (
-                        whole >> np.uint64(low_bit)
-                        if low_bit >= 0
-                        else whole << np.uint64(-low_bit)
-                    )
-                    rest = tiles[min(column + 1, len(tiles) - 1), row, word, plane] << np.uint64(8)
-                    tiles[column, row, word, plane] = rest | moved & np.uint64(255)
-    return tiles
+def _local_pushes(moves: Singles) -> Floats:
+    """Mixtures of modes that move one part of the iris most, and spare parts that already fit."""
+    by_tile = moves[1:].reshape(len(moves) - 1, 2, -1, BANDS)
+    pushes = []
+    for axis, band in ((0, 2), (0, 6), (1, 4)):
+        mixtures = by_tile[:, axis, :: by_tile.shape[2] // 8, band].T
+        sizes = np.linalg.norm(mixtures, axis=1, keepdims=True) + 1e-9
+        pushes.append(np.hstack([0.6 * sizes * (axis == 0), mixtures / sizes]))
+    return np.concatenate(pushes)
 
 
 @compiled
-def _search_each(
-    gallery: Words,
-    offsets: Words,
-    start: Singles,
-    moves: Singles,
-    weights: NDArray[np.int64],
-    limits: tuple[int, int, int],
-    found: Singles,
-) -> None:
+def _search_each(gallery: Words, offsets: Words, plan: _Plan, found: Singles) -> None:
     """Fill each row of `found` with the distance, the shared bits and the amount of each mode."""
-    max_turn, least_bits, typical_bits = limits
-    count, words = len(weights), gallery.shape[3]
+    start, routes, moves, weights, max_turn, least_bits, typical_bits = plan
+    count, words, directions = len(weights), gallery.shape[3], len(routes) - len(_GRID_SD)
     last_column, last_row = offsets.shape[0] - 1, offsets.shape[1] - 1
     probe = offsets.ravel()
     tiles, cells = np.empty(count * words * 2, np.uint64), np.empty(count, np.uint32)
-    place, amounts = np.empty_like(start), np.empty(len(moves), np.float32)
-    by_turn = np.empty(2 * max_turn + 1)
+    place, amounts = np.empty_like(start), np.empty(routes.shape[1], np.float32)
+    on_grid = np.empty((len(_GRID_SD), max_turn + 1))
 
-    def trial(mode: int, step: float) -> tuple[float, float]:
-        by = np.float32(step)
+    def trial(route: int, step: float) -> tuple[float, float]:
+        """The distance and the shared bits after a step, without taking it."""
+        by, variance = np.float32(step), 0.0
+        inside = abs(amounts[0] + by * routes[route, 0]) <= 1.5 * max_turn
+        for mode in range(1, len(amounts)):
+            amount = amounts[mode] + by * routes[route, mode]
+            variance += amount**2
+            inside &= abs(amount) <= _BOUND_SD
         for tile in range(count):
-            column = min(max(np.int32(place[0, tile] + by * moves[mode, 0, tile]), 0), last_column)
-            row = min(max(np.int32(place[1, tile] + by * moves[mode, 1, tile]), 0), last_row)
+            column = min(max(np.int32(place[0, tile] + by * moves[route, 0, tile]), 0), last_column)
+            row = min(max(np.int32(place[1, tile] + by * moves[route, 1, tile]), 0), last_row)
             cells[tile] = (column * (last_row + 1) + row) * 2 * words
         shared = differing = 0
         for word in range(words):
             for tile in range(count):
+                # Unsigned, so that Numba does not test each index for being negative.
                 here, there = (
                     np.uint64(2 * (word * count + tile)),
                     np.uint64(cells[tile] + 2 * word),
@@ -128,58 +131,44 @@ def _search_each(
                 both = tiles[here + np.uint64(1)] & probe[there + np.uint64(1)]
                 shared += weights[tile] * count_ones(both)
                 differing += weights[tile] * count_ones(both & (tiles[here] ^ probe[there]))
-        if shared < 16 * least_bits:
-            return np.inf, 0.0
-        return allow_for_overlap(differing / 16, shared / 16, typical_bits), shared / 16
+        bits = shared / _WHOLE_WEIGHT
+        distance = allow_for_overlap(differing / _WHOLE_WEIGHT, bits, typical_bits)
+        allowed = inside and bits >= least_bits
+        return distance + _PULL_PER_VARIANCE * variance if allowed else np.inf, bits
 
-    def move(mode: int, step: float) -> None:
-        amounts[mode] += step
+    def move(route: int, step: float) -> None:
+        for mode in range(len(amounts)):
+            amounts[mode] += step * routes[route, mode]
         for axis in range(2):
             for tile in range(count):
-                place[axis, tile] += np.float32(step) * moves[mode, axis, tile]
+                place[axis, tile] += np.float32(step) * moves[route, axis, tile]
+
+    def go_to_grid(point: int) -> None:
+        place[:], amounts[:] = start, 0
+        move(directions + point, 1.0)
 
     for entry in range(len(gallery)):
-        _cut_into_tiles(gallery[entry], tiles)
-        found[entry] = 0
-        found[entry, 0] = np.inf
-        place[:] = start
-        for turn in range(len(by_turn)):
-            by_turn[turn] = trial(0, turn - max_turn)[0]
+        cut_into_tiles(gallery[entry], tiles)
+        for point in range(len(on_grid)):
+            go_to_grid(point)
+            for turn in range(max_turn + 1):
+                on_grid[point, turn] = trial(0, 2 * turn - max_turn)[0]
+        found[entry], lowest = np.nan, np.inf
+        found[entry, 1] = 0
         for _ in range(_STARTS):
-            turn = int(by_turn.argmin())
-            by_turn[max(turn - 3, 0) : turn + 4] = np.inf
-            place[:], amounts[:] = start, 0
-            move(0, turn - max_turn)
+            point, turn = divmod(int(on_grid.argmin()), max_turn + 1)
+            on_grid[point, max(turn - 1, 0) : turn + 2] = np.inf
+            go_to_grid(point)
+            move(0, 2 * turn - max_turn)
             distance, shared = trial(0, 0.0)
             for size in _STEPS_SD:
-                for mode in range(len(moves)):
+                for route in range(directions):
                     for step in (size, -size):
-                        before, after = amounts[mode], amounts[mode] + step
-                        if abs(after) > (_BOUND_SD if mode else max_turn):
-                            continue
-                        pull = _PULL_PER_VARIANCE * (after**2 - before**2) if mode else 0.0
-                        tried, tried_shared = trial(mode, step)
-                        if tried + pull < distance:
+                        tried, tried_shared = trial(route, step)
+                        if tried < distance:
                             distance, shared = tried, tried_shared
-                            move(mode, step)
+                            move(route, step)
                             break
-            distance += _PULL_PER_VARIANCE * np.sum(amounts[1:] ** 2)
-            if distance < found[entry, 0]:
-                found[entry, 0], found[entry, 1], found[entry, 2:] = distance, shared, amounts
-        if found[entry, 0] == np.inf:
-            found[entry, 0] = np.nan
-
-
-@compiled
-def _cut_into_tiles(code: Words, tiles: Words) -> None:
-    """Flat, as words x sectors x bands x (bits, valid)."""
-    _, columns, words = code.shape
-    for word in range(words):
-        for sector in range(columns // TILE):
-            for band in range(BANDS):
-                for plane in range(2):
-                    tile = np.uint64(0)
-                    for column in range(TILE):
-                        byte = code[plane, sector * TILE + column, word] >> np.uint64(8 * band)
-                        tile |= (byte & np.uint64(255)) << np.uint64(8 * column)
-                    tiles[2 * ((word * (columns // TILE) + sector) * BANDS + band) + plane] = tile
+            if distance < lowest:
+                lowest = found[entry, 0] = distance
+                found[entry, 1], found[entry, 2:] = shared, amounts

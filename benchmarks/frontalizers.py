@@ -1,0 +1,173 @@
+"""Every correction for off-angle views in one table, on simulated eyes that nothing trained on.
+
+Frontal enrolment, automatic segmentation, and probes from another visit. The subjects come from the
+wide population; the shipped models and the calibration saw only the default one.
+
+python -m benchmarks.frontalizers [--subjects N]
+"""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.simulated_set import LENS
+from cli.progress import progress
+from models import warp
+from processing import match
+from processing.codes import CODES
+from processing.examples import Example, example_of, pair_up
+from processing.method import Method
+from processing.model_file import Card, load_model, save_model
+from processing.pipeline import encode_view
+from processing.samples import Frame, Sample
+from processing.scores import Scores
+from processing.template import Templates
+from rig.sim import render_view, simulated_eye
+
+ANGLES_DEG = (-50, -40, -30, 30, 40, 50)
+IMPOSTORS_PER_PROBE = 20
+CALIBRATION_SUBJECTS = 10
+SIX = frozenset({6})
+PAPERS_METHODS = ("paper code, mask 6", "mask 6", "pix2pix")
+SWEEP = "warp, whole sweep enrolled"
+
+
+def capture(subject: str, side: str, population: str, visit: int, angle_deg: int) -> Example | str:
+    eye = simulated_eye(subject, side, population)
+    frame = Frame(render_view(eye, angle_deg, camera=LENS, visit=visit).image, None)
+    return example_of(Sample("", subject, side, angle_deg, load=lambda: [frame], fingerprint=str))
+
+
+def calibrated(folder: Path) -> Method:
+    examples = [
+        capture(f"train-{number}", side, "default", 0, angle_deg)
+        for number in range(CALIBRATION_SUBJECTS)
+        for side in ("left", "right")
+        for angle_deg in (0, *ANGLES_DEG)
+    ]
+    arrays = warp.fit(pair_up([e for e in examples if isinstance(e, Example)]), lambda _: None)
+    labels = {
+        "angles_deg": ANGLES_DEG,
+        "eyes": ("left", "right"),
+        "subjects": (),
+        "simulated": True,
+    }
+    card = Card(
+        approach="warp", code="default", code_settings=CODES["default"].bit_recipe, **labels
+    )
+    save_model(folder / "calibration", card, arrays)
+    return Method("warp", model=load_model(folder / "calibration"))
+
+
+class Trial:
+    """One method's distances. Each probe meets its own eye and the subjects just before it."""
+
+    def __init__(self, method: Method, whole_sweep: bool = False) -> None:
+        self.method, self.whole_sweep = method, whole_sweep
+        self.enrolled = defaultdict(dict)  # angle -> subject -> template
+        self.rows = defaultdict(list)  # angle -> (distance, enrolled subject, probe's subject)
+        self.image_s, self.pair_s = [], []
+
+    def template(self, example: Example):
+        return encode_view(example.view, self.method.code, self.method.pix2pix)[1]
+
+    def add(self, number: int, first_visit: dict, second_visit: dict) -> None:
+        for angle_deg, example in first_visit.items():
+            if isinstance(example, Example) and (self.whole_sweep or angle_deg == 0):
+                self.enrolled[angle_deg][number] = self.template(example)
+                self.enrolled[angle_deg].pop(number - IMPOSTORS_PER_PROBE - 1, None)
+        for angle_deg, example in second_visit.items():
+            gallery = self.enrolled[0] | self.enrolled[angle_deg]
+            found = {number: np.nan}  # an unusable image is an error
+            if isinstance(example, Example) and gallery:
+                stack, start_s = Templates.of(list(gallery.values())), time.process_time()
+                probe, encoded_s = self.template(example), time.process_time()
+                found |= zip(gallery, match.distances(stack, probe, self.method), strict=True)
+                self.image_s.append(encoded_s - start_s)
+                self.pair_s.append((time.process_time() - encoded_s) / len(stack))
+            self.rows[angle_deg] += [(distance, other, number) for other, distance in found.items()]
+
+    def scores(self, angles_deg: Iterable[int], people: int) -> Scores:
+        distances, enrolled, probing = np.array([r for a in angles_deg for r in self.rows[a]]).T
+        return Scores(
+            distances.astype(np.float32), enrolled.astype(int), probing.astype(int), people
+        )
+
+
+def main(subjects: int = 1000, first: int = 0) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        calibration = calibrated(Path(folder))
+    trials = {
+        "paper code": Trial(Method("none", code="paper")),
+        "paper code, mask 6": Trial(Method("none", SIX, "paper")),
+        "none": Trial(Method("none")),
+        "mask 6": Trial(Method("none", SIX)),
+        "pix2pix": Trial(Method.named("pix2pix")),
+        "warp": Trial(Method("warp")),
+        "warp, mask 6": Trial(Method("warp", SIX)),
+        "pix2pix+warp": Trial(Method.named("pix2pix+warp")),
+        "calibrated warp": Trial(calibration),
+        SWEEP: Trial(Method("warp"), whole_sweep=True),
+    }
+    with progress("Subjects", subjects) as advance:
+        for number in range(subjects):
+            view = partial(
+                capture, f"unseen-{first + number}", ("left", "right")[number % 2], "wide"
+            )
+            visits = {a: view(0, a) for a in (0, *ANGLES_DEG)}, {a: view(1, a) for a in ANGLES_DEG}
+            for trial in trials.values():
+                trial.add(number, *visits)
+            advance(1)
+
+    print(f"{subjects} simulated subjects, one eye each; 95% intervals over subjects\n")
+    print(
+        "| Angle | Method | EER % | FNMR % at FMR 0.1% | d′ | Genuine | Impostor | Missed | False |"
+    )
+    print("| --- " * 9 + "|")
+    for size_deg in (50, 40, 30):
+        scored = {name: t.scores((-size_deg, size_deg), subjects) for name, t in trials.items()}
+        for name, scores in scored.items():
+            print(
+                f"| ±{size_deg}° | {name} | {_cells(scores, match.threshold(trials[name].method))} |"
+            )
+        if size_deg == 50:
+            widest = scored
+    print("\n| Method | Encoding, ms an image | Matching, ms a pair |\n| --- | --- | --- |")
+    for name, trial in trials.items():
+        print(
+            f"| {name} | {1e3 * np.median(trial.image_s):.1f} | {1e3 * np.median(trial.pair_s):.3f} |"
+        )
+    print()
+    for baseline in PAPERS_METHODS:
+        for name in ("warp", "calibrated warp"):
+            print(f"±50°, {name} against {baseline}: {_halving(widest[name], widest[baseline])}")
+
+
+def _cells(scores: Scores, threshold: float) -> str:
+    def figure(name: str, scale: float, digits: int) -> str:
+        value, low, high = scale * np.array([scores.figures[name], *scores.interval(name)])
+        return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+    means = (f"{scores.figures[name]:.3f}" for name in ("genuine_mean", "impostor_mean"))
+    errors = (np.sum(~(scores.genuine <= threshold)), np.sum(scores.impostor <= threshold))
+    rates = (figure("eer", 100, 2), figure("fnmr", 100, 2), figure("d_prime", 1, 1))
+    return " | ".join([*rates, *means, *map(str, errors)])
+
+
+def _halving(ours: Scores, baseline: Scores) -> str:
+    errors = baseline.figures["eer"] * len(baseline.genuine)
+    halved = np.mean(ours.resampled["eer"] <= baseline.resampled["eer"] / 2)
+    ratio = ours.figures["eer"] / max(baseline.figures["eer"], 1e-9)
+    return (
+        f"EER x{ratio:.2f}, on {errors:.0f} baseline errors; halved in {halved:.1%} of paired draws"
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
