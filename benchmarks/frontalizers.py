@@ -133,16 +133,14 @@ def main(subjects: int = 1000, first: int = 0) -> None:
     for size_deg in (50, 40, 30):
         scored = {name: t.scores((-size_deg, size_deg), subjects) for name, t in trials.items()}
         for name, scores in scored.items():
-            print(
-                f"| ±{size_deg}° | {name} | {_cells(scores, match.threshold(trials[name].method))} |"
-            )
+            cells = _cells(scores, match.threshold(trials[name].method))
+            print(f"| ±{size_deg}° | {name} | {cells} |")
         if size_deg == 50:
             widest = scored
     print("\n| Method | Encoding, ms an image | Matching, ms a pair |\n| --- | --- | --- |")
     for name, trial in trials.items():
-        print(
-            f"| {name} | {1e3 * np.median(trial.image_s):.1f} | {1e3 * np.median(trial.pair_s):.3f} |"
-        )
+        image_ms, pair_ms = 1e3 * np.median([trial.image_s, trial.pair_s], axis=1)
+        print(f"| {name} | {image_ms:.1f} | {pair_ms:.3f} |")
     print()
     for baseline in PAPERS_METHODS:
         for name in ("warp", "calibrated warp"):
