@@ -23,12 +23,12 @@ _SAMPLES = 4
 
 def validation_table(before: Mapping[float, Scores], after: Mapping[float, Scores]) -> Table:
     figures: list[Figure] = [*VALIDATED, "genuine_mean", "impostor_mean"]
-    headings = [f"{NAMES[figure]} {when}" for figure in figures for when in ("before", "after")]
     rows = [
-        [degrees(angle), *(estimate(side[angle], f) for f in figures for side in (before, after))]
+        [degrees(angle), label, *(estimate(side[angle], figure) for figure in figures)]
         for angle in after
+        for label, side in (("without", before), ("with", after))
     ]
-    return Table("validation", ["Angle", *headings], rows)
+    return Table("validation", ["Angle", "Model", *(NAMES[figure] for figure in figures)], rows)
 
 
 def write_report(

@@ -10,7 +10,7 @@ from models.validation import Split, recognition
 from processing.codes import CODES
 from processing.document import Table
 from processing.method import Method
-from processing.model_file import Card, save_model
+from processing.model_file import Arrays, Card, save_model
 from processing.pix2pix.approaches import APPROACHES
 from processing.pix2pix.recipe import Recipe
 from processing.samples import Eye
@@ -37,6 +37,7 @@ def train_model(
     """Write the model, and return its validation and its report. A warp takes no `recipe`."""
     folder, probes = training_folder(out), [pair.probe for pair in split.training]
     histories: dict[str, History] = {}
+    arrays: Arrays
     if recipe is None:
         from models import warp
 

@@ -106,7 +106,7 @@ def fuse(analyses: Sequence[Analysis]) -> Template:
     ]
     # The frame most like the rest leads; one that does not match it was badly segmented.
     leader = min(scores, key=lambda score: np.nan_to_num(score.distance, nan=0.5).sum())
-    kept = np.flatnonzero(leader.distance <= settings.threshold)
+    kept = np.flatnonzero(leader.distance <= settings.threshold).tolist()
     values = np.stack([np.roll(analyses[i].responses.values, leader.shift[i], -1) for i in kept])
     visible = np.stack([np.roll(analyses[i].responses.visible, leader.shift[i], -1) for i in kept])
     views = visible.sum(axis=0)

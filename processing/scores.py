@@ -96,7 +96,9 @@ class Scores:
     def figures(self) -> dict[Figure, float]:
         if not self.is_measurable:
             return _figures(Roc(*np.full((2, 2), np.nan)), *[(np.nan, np.nan)] * 2)
-        spreads = [(np.nanmean(d), np.nanvar(d)) for d in (self.genuine, self.impostor)]
+        spreads = [
+            (float(np.nanmean(d)), float(np.nanvar(d))) for d in (self.genuine, self.impostor)
+        ]
         return _figures(self.roc, *spreads)
 
     def interval(self, figure: Figure) -> Interval:

@@ -32,5 +32,7 @@ class View:
 
     def mirrored(self) -> "View":
         """As the other eye would look from the other side."""
-        strip = Strip(*(a[:, _MIRRORED_COLUMNS] for a in (self.strip.pixels, self.strip.mask)))
+        strip = Strip(
+            self.strip.pixels[:, _MIRRORED_COLUMNS], self.strip.mask[:, _MIRRORED_COLUMNS]
+        )
         return View(strip, -self.angle_deg, _OTHER_EYE.get(self.eye), self.shape * [-1, 1, 1, 1, 1])

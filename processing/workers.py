@@ -1,13 +1,15 @@
 """Share work among this machine's cores, or a Dask cluster's."""
 
 import os
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from multiprocessing import Pipe
+from typing import Any, TypeVar
 
 from processing.errors import InputError, ProcessingError
 
@@ -69,13 +71,21 @@ class Workers:
         import loky  # unlike multiprocessing, it sends closures and never reruns the user's script
 
         count = self.processes or loky.cpu_count()
-        executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD if count > 1 else None)
+        lifeline, held = Pipe(duplex=False)
+        executor = loky.ProcessPoolExecutor(
+            count,
+            initializer=_end_with_parent,
+            initargs=(lifeline,),
+            env=_ONE_THREAD if count > 1 else None,
+        )
         try:
             yield executor, lambda: count
         except loky.BrokenProcessPool as error:
             raise ProcessingError(_WORKER_DIED) from error
         finally:
             executor.shutdown(kill_workers=True)
+            held.close()
+            lifeline.close()
 
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, Callable[[], int]]]:
@@ -105,6 +115,17 @@ def ignore(steps: float) -> None:
 
 def unwatched(title: str, total: float) -> AbstractContextManager[Advance]:
     return nullcontext(ignore)
+
+
+def _end_with_parent(lifeline: Any) -> None:
+    """A killed command must not leave its workers training for hours."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()  # nothing is ever sent: this returns when the other end closes
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _all_of(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

@@ -1,6 +1,7 @@
 """The report's plots, as SVG."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -52,7 +53,9 @@ def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
     """The DET and the ROC plot, with a curve for all angles and one for each."""
     det = new_axes("False match rate (%)", "False non-match rate (%)")
     roc = new_axes("False match rate (%)", "Genuine pairs matched (%)")
-    groups = [("All", np.ones_like(genuine), {"color": _INK, "linewidth": 2.2})]
+    groups: list[tuple[str, Choice, dict[str, Any]]] = [
+        ("All", np.ones_like(genuine), {"color": _INK, "linewidth": 2.2})
+    ]
     if len(evaluation.at_angle) > 1:
         widest = max(map(abs, evaluation.at_angle))
         for angle, here in evaluation.at_angle.items():
@@ -108,7 +111,11 @@ def as_svg(axes: Axes) -> bytes:
         axis.set_minor_locator(NullLocator())
     entries = len(axes.get_legend_handles_labels()[1])
     if entries > 1:
-        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
+        above: dict[str, Any] = {
+            "loc": "lower center",
+            "bbox_to_anchor": (0.5, 1),
+            "frameon": False,
+        }
         axes.legend(fontsize=8, ncols=max(6, -(-entries // 2)), columnspacing=1, **above)
     svg = io.BytesIO()
     axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]

@@ -52,7 +52,7 @@ def plan(
 ) -> list[Run]:
     """The controls, then the trainings, the paper's main results first."""
     whole = preset == "paper"
-    wanted = [
+    wanted: list[tuple[str, tuple[float, ...], str]] = [
         (name, (angle,), "product")
         for name in MAIN_APPROACHES
         for angle in (ANGLES_DEG if whole else (-50.0, 50.0))

@@ -157,7 +157,7 @@ def _baselines(results: Results) -> Section:
 def _approach(results: Results, name: str) -> Section:
     title, text = _APPROACHES[name]
     control = raw(code_of(name))
-    rows, changes, curves, figures = [], [], {}, []
+    rows, changes, curves, figures = [], [], dict[str, Scores](), []
     for angle in ANGLES_DEG:
         after, before = results.paired(name, control, angle)
         if not (after and before):
