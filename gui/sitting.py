@@ -1,7 +1,6 @@
 """Where the session in the console stands, and the actions that move it on."""
 
 from collections.abc import Callable
-from importlib import import_module
 
 from capture.alignment import AlignmentError, measure_offset
 from capture.errors import CaptureError
@@ -49,12 +48,15 @@ class Sitting:
             unfinished = begun(self.study.unfinished())
             self.interrupted = sorted(unfinished, key=lambda visit: -visit.parts.stat().st_mtime)
             self.checked = preflight(station.rig, self.study.folder, needed, station.cancel)
-            # The matcher is slow to load, so the window opens without it.
-            import_module("capture.study.browsing")
             if self.checked.ok:
                 station.open()
+                from capture.study.warm_up import warm_up  # too slow for the window to wait on
 
-        self.control.do(Activity("Checking the rig", "Nothing moves."), check)
+                warm_up()
+
+        self.control.do(
+            Activity("Checking the rig", "Nothing moves. The very first start takes longer."), check
+        )
 
     def leave_check(self) -> None:
         self.check_was_read = True
