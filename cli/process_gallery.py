@@ -97,7 +97,6 @@ def identify(
             "distance": found.candidates[0].distance if found.candidates else None,
             "gallery_size": len(enrolled),
             "simulated": enrolled.simulated,
-            "frontalizer": method.frontalizer,
             "code": method.code,
         }
         print(json.dumps(answer | asdict(found)))

@@ -10,6 +10,7 @@ import typer
 
 from capture.errors import CaptureError
 from cli.failure import reporting_failures
+from cli.process_options import angle_list
 from cli.progress import progress
 
 app = typer.Typer(
@@ -104,6 +105,27 @@ def withdraw(
 
 @app.command()
 @reporting_failures()
+def model(
+    folder: Folder,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[MODEL]", help="As for --frontalize; auto for none.")
+    ] = None,
+) -> None:
+    """Show or set the model that corrects the study's off-angle views."""
+    from capture.study.folder import Study
+    from capture.study.frontalizer import name_frontalizer, study_method
+
+    study = Study.open(folder)
+    if name:
+        name_frontalizer(study, name)
+    method = study_method(study)
+    print(f"Frontalizer of the {study.kind} study: {method.frontalizer}")
+    if not study.simulated and (advice := method.advice_for_real(folder)):
+        print(advice)
+
+
+@app.command()
+@reporting_failures()
 def simulate(
     folder: Folder,
     subjects: Annotated[int, typer.Option(min=1, max=100_000, help="How many: s001 onward.")],
@@ -129,12 +151,7 @@ def simulate(
         "cameras": _choose(cameras, ("fixed", "moving"), "--cameras"),
     }
     if angles is not None:
-        try:
-            changes["angles_deg"] = [
-                float(a.strip("° ").replace("−", "-")) for a in angles.split(",")
-            ]
-        except ValueError:
-            raise typer.BadParameter("write them as -30,0,30.", param_hint="--angles") from None
+        changes["angles_deg"] = angle_list(angles)
 
     from capture.plan import Plan
     from capture.study.folder import Study

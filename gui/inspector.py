@@ -21,7 +21,6 @@ from gui.theme import Label, Note, Notes, button, card, column, row
 from gui.worker import Latest, Worker, explain
 from processing.gallery import Identification
 from processing.geometry import Boundaries
-from processing.method import Method
 from processing.template import Template
 from rig.camera import CameraRole
 
@@ -236,7 +235,7 @@ def _describe_search(found: Identification | None) -> list[Note]:
     nearest = (
         f"{c.subject} {c.eye} {c.distance:.3f}" for c in found.candidates[:_CANDIDATES_SHOWN]
     )
-    details = f"Threshold {found.threshold:.3f}, frontalizer {Method().frontalizer}."
+    details = f"Threshold {found.threshold:.3f}, frontalizer {found.frontalizer}."
     return [
         (f"Among the other visits this matches {answer}.", "good" if found.match else "plain"),
         (f"Nearest: {'; '.join(nearest)}. {details}", "muted"),

@@ -29,6 +29,7 @@ class Candidate:
 class Identification:
     candidates: list[Candidate]  # the nearest eyes, nearest first, whether they match or not
     threshold: float
+    frontalizer: str
 
     @property
     def matches(self) -> list[Candidate]:
@@ -105,4 +106,6 @@ class Gallery:
                 "The probe shares too little visible iris with every enrolled eye."
                 " Take it again with the eye wide open."
             )
-        return Identification(list(nearest.values()), match.threshold(method, len(self)))
+        return Identification(
+            list(nearest.values()), match.threshold(method, len(self)), method.frontalizer
+        )

@@ -23,6 +23,7 @@ _CONNECT_S = 10
 _BATCH = 16
 _WORTH_PROCESSES = 400  # images: for fewer, starting Python again costs more than its lock does
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky takes loading torch for a leak
 _WORKER_DIED = "A worker died, perhaps for lack of memory. Run again: finished work is kept."
 
 
@@ -76,7 +77,7 @@ class Workers:
             count,
             initializer=_end_with_parent,
             initargs=(lifeline,),
-            env=_ONE_THREAD if count > 1 else None,
+            env=_NO_RESTARTS | (_ONE_THREAD if count > 1 else {}),
         )
         try:
             yield executor, lambda: count

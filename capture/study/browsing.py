@@ -6,6 +6,7 @@ from capture.plan import Stop
 from capture.session import Take
 from capture.study.folder import Study, Visit
 from capture.study.frontal import frontal_samples
+from capture.study.frontalizer import method_while_capturing
 from capture.study.samples import Source
 from processing import pictures
 from processing.errors import ProcessingError
@@ -13,6 +14,7 @@ from processing.extract import extract
 from processing.gallery import Gallery, Identification
 from processing.geometry import Boundaries, Image
 from processing.match import Comparison, agreement, compare
+from processing.method import Method
 from processing.pipeline import analyse
 from processing.template import Template
 from rig.camera import CameraRole
@@ -39,9 +41,15 @@ def study_frame(
     result = FrameStudy(image, known)
     if take.bursts[camera].blocked:
         return replace(result, problem="The moving camera was in the way.")
+    method, _ = method_while_capturing(source.study)
     try:
         found = analyse(
-            image, angle_deg=source.view_angle_deg(take, camera), known=known, eye=take.eye
+            image,
+            angle_deg=source.view_angle_deg(take, camera),
+            known=known,
+            eye=take.eye,
+            code=method.code,
+            frontalizer=method.pix2pix,
         )
         result = replace(
             result,
@@ -50,12 +58,12 @@ def study_frame(
             strip=pictures.strip_picture(found.strip),
             code=pictures.code_picture(found.template),
         )
-        if (frontal := _frontal_template(source, take)) is None:
+        if (frontal := _frontal_template(source, take, method)) is None:
             return replace(result, problem="This eye has no usable 0° stop to compare with.")
         return replace(
             result,
-            comparison=compare(frontal, found.template),
-            agreement=pictures.agreement_picture(agreement(frontal, found.template)),
+            comparison=compare(frontal, found.template, method),
+            agreement=pictures.agreement_picture(agreement(frontal, found.template, method)),
         )
     except ProcessingError as error:
         return replace(result, problem=f"Cannot be used: {error}")
@@ -63,12 +71,13 @@ def study_frame(
 
 def identify(study: Study, visit: Visit, probe: Template) -> Identification | None:
     """Among the frontal views of all other visits; `None` if there are none."""
-    others = extract(frontal_samples(study, without=visit)[0])
-    return Gallery.of(others).identify(probe) if others.samples else None
+    method, _ = method_while_capturing(study)
+    others = extract(frontal_samples(study, without=visit)[0], method)
+    return Gallery.of(others).identify(probe, method) if others.samples else None
 
 
-def _frontal_template(source: Source, take: Take) -> Template | None:
+def _frontal_template(source: Source, take: Take, method: Method) -> Template | None:
     frontal = Stop(take.eye, 0.0)
     samples = [s for s in source.samples("moving") if Stop(s.eye, s.table_deg or 0) == frontal]
-    made = extract(samples)
+    made = extract(samples, method)
     return made.templates[0] if made.samples else None

@@ -9,6 +9,7 @@ import numpy as np
 from capture.plan import Eye, Stop
 from capture.study.folder import Study, Visit
 from capture.study.frontal import frontal_samples, most_frontal
+from capture.study.frontalizer import method_while_capturing
 from capture.study.samples import Source
 from processing.errors import IncomparableError
 from processing.extract import Extraction, extract
@@ -17,7 +18,7 @@ from processing.method import Method
 from processing.samples import Sample
 from processing.template import Template, Templates
 
-_METHOD = Method()
+_METHOD = Method()  # identity rests on frontal views, which need no model
 
 Enrolled = list[tuple[Sample, Template]]
 
@@ -44,16 +45,18 @@ class Findings:
 def examine(study: Study, visit: Visit) -> Findings:
     """Of a finished or a running visit. Templates are cached, so asking again is quick."""
     samples = list(Source.of(study, visit).samples("moving"))
-    own = _usable(extract(samples))
+    method, warnings = method_while_capturing(study)
+    own = _usable(extract(samples, method))
     by_stop = {(sample.eye, sample.table_deg): template for sample, template in own}
     to_frontal: dict[Eye, dict[float, float | None]] = {}
     for sample in samples:
         by_angle = to_frontal.setdefault(sample.eye, {})
         if sample.table_deg:
             pair = by_stop.get((sample.eye, 0.0)), by_stop.get((sample.eye, sample.table_deg))
-            by_angle[sample.table_deg] = _distance(*pair)
+            by_angle[sample.table_deg] = _distance(*pair, method)
 
-    others, warnings = frontal_samples(study, without=visit)
+    others, unread = frontal_samples(study, without=visit)
+    warnings += unread
     frontal = _usable(extract(most_frontal(sample for sample, _ in own)))
     warnings += [
         f"The {eye} eye's identity was not checked: it has no usable frontal view."
@@ -67,7 +70,7 @@ def examine(study: Study, visit: Visit) -> Findings:
         if sample.subject == visit.subject
     ]
     warnings += _identity_warnings(frontal, _usable(enrolled))
-    return Findings(to_frontal, threshold(_METHOD), _METHOD.frontalizer, warnings)
+    return Findings(to_frontal, threshold(method), method.frontalizer, warnings)
 
 
 def _identity_warnings(frontal: Enrolled, others: Enrolled) -> list[str]:
@@ -120,8 +123,10 @@ def _usable(extraction: Extraction) -> Enrolled:
     return [(s, made) for s, made in extraction.outcomes if isinstance(made, Template)]
 
 
-def _distance(gallery: Template | None, probe: Template | None) -> float | None:
+def _distance(
+    gallery: Template | None, probe: Template | None, method: Method = _METHOD
+) -> float | None:
     if gallery is not None and probe is not None:
         with suppress(IncomparableError):
-            return compare(gallery, probe, _METHOD).distance
+            return compare(gallery, probe, method).distance
     return None

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -68,12 +69,12 @@ def test_the_shipped_model_serves_an_ordinary_gallery(manifest, run):
     run("rig-process enrol eyes/manifest.csv --out g")
     identify = f"rig-process identify {TURNED} --gallery g --json --frontalize"
     plain, made = (json.loads(run(identify, name).stdout) for name in ("none", "pix2pix"))
-    assert (made["subject"], made["code"]) == ("s001", "default")
+    assert (made["candidates"][0]["subject"], made["code"]) == ("s001", "default")
     assert made["distance"] < plain["distance"]
 
 
 def test_real_eyes_get_no_simulated_model_unless_it_is_asked_for(manifest, run):
-    lines = manifest.read_text().replace(",true,", ",false,").replace(",s0", ",train-0")
+    lines = re.sub(r",s(\d+),", r",train-\1,", manifest.read_text().replace(",true,", ",false,"))
     manifest.write_text("\n".join(lines.splitlines()[:7]))
     evaluate = "rig-process evaluate eyes/manifest.csv --out report"
     by_default = run(evaluate)

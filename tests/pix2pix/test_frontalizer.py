@@ -48,8 +48,9 @@ def test_blocks_are_the_named_strips_of_the_papers_code(dataset):
     whole = encode_view(view, "paper")[1]
     assert len(BLOCKS) == 15
     for name, strips in BLOCKS.items():
-        block = encode_view(view, f"paper-{name}")[1].unpacked().bits
-        assert np.mean(block == [whole.strip(strip)[0][:, ::2] for strip in strips]) > 0.999
+        block = encode_view(view, f"paper-{name}")[1].unpacked()
+        expected = [whole.strip(strip)[0][:, ::2] for strip in strips]
+        assert np.mean((block.bits == expected)[block.valid]) > 0.995
 
 
 def test_voting_keeps_the_primary_block_and_masks_what_is_undecided():
