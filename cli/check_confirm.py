@@ -22,11 +22,10 @@ _DARKENED = 0.5
 def confirm_with_operator(rig: Rig, cancel: threading.Event) -> None:
     """Raises, naming the key to correct, unless all is as the profile says."""
     zeroing.require_empty_chair("To confirm its direction and scale, the arm has to move.")
-    if rig.arm.can_home:
-        zeroing.home(rig.arm, cancel)
+    # Before homing, whose long moves trust the direction and the scale.
     _confirm_direction(rig, cancel)
-    if not rig.arm.can_home:
-        zeroing.zero_by_hand(rig.arm, cancel)
+    zeroing.ask("Stand clear: the table now needs its zero. Press Enter.")
+    zeroing.zero(rig.arm, cancel)
     _confirm_scale(rig, cancel)
     # Still off to the side: at 0°, covering the moving camera would darken the fixed one too.
     _confirm_cameras(rig, cancel)

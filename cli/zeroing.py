@@ -62,10 +62,7 @@ def ask_degrees(question: str, *words: str) -> float | str:
 
 def zero_with_operator(arm: Arm, cancel: threading.Event) -> None:
     require_empty_chair("The table needs its zero.")
-    if arm.can_home:
-        home(arm, cancel)
-    else:
-        zero_by_hand(arm, cancel)
+    zero(arm, cancel)
 
 
 def require_empty_chair(reason: str) -> None:
@@ -78,12 +75,16 @@ def require_empty_chair(reason: str) -> None:
         raise RigError(f"{reason} The chair must be empty for that: have the volunteer sit back.")
 
 
-def home(arm: Arm, cancel: threading.Event) -> None:
-    typer.echo("Homing. Ctrl-C stops the arm.", err=True)
-    arm.home(cancel, chair_is_empty=True)
+def zero(arm: Arm, cancel: threading.Event) -> None:
+    """Only after `require_empty_chair`."""
+    if arm.can_home:
+        typer.echo("Homing. Ctrl-C stops the arm.", err=True)
+        arm.home(cancel, chair_is_empty=True)
+    else:
+        _zero_by_hand(arm, cancel)
 
 
-def zero_by_hand(arm: Arm, cancel: threading.Event) -> None:
+def _zero_by_hand(arm: Arm, cancel: threading.Event) -> None:
     from rig.arm import MAX_JOG_DEG
 
     question = (

@@ -112,6 +112,14 @@ def test_a_wrong_rig_gets_the_correction_and_no_confirmation(confirm, truth, adv
     assert not load_profile(bench.profile_path).confirmed
 
 
+@pytest.mark.parametrize("truth", [{"sign": -1}, {"gearing": 4}])
+def test_a_table_with_a_home_switch_makes_no_long_move_before_the_small_one(confirm, truth):
+    bench, result = confirm(QUICK_TABLE | {"home_deg": 58}, **truth)
+    assert result.exit_code == 1
+    assert not any(b"$H" in data for _, data in bench.port.received)
+    assert resting_angle_deg(bench) == pytest.approx(2, abs=0.31)
+
+
 def test_an_occupied_chair_stops_it(confirm):
     bench, result = confirm(chair="")
     assert result.exit_code == 1
