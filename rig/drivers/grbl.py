@@ -58,10 +58,13 @@ class GrblTable(SerialTable):
     def _check_settings(self) -> None:
         """Refuse rather than rewrite them: the scale is safer for being stated twice."""
         profile, found = self._profile, self._settings
-        if not found.keys() >= {1, 13, 22, 25, 100, 110, 120, 130}:
+        if not found.keys() >= {1, 13, 22, 23, 25, 100, 110, 120, 130}:
             raise TableError(f"{self._link.name} lacks GRBL 1.1's settings. Install GRBL 1.1.")
         scale, acceleration = profile.steps_per_deg, profile.acceleration_deg_per_s2
         feed, top_feed = profile.speed_deg_per_s * 60, profile.speed_cap_deg_per_s * 60
+        # Homed on the wrong side, the way to 0° would lead through the switch.
+        homes_downward = int((profile.home_deg or 0) * self._steps_per_deg < 0)
+        homing_side_agrees = not profile.home_deg or found[23] % 2 == homes_downward
         rules = [
             (1, 255, found[1] == 255, "hold the motor at rest"),
             (13, 0, found[13] == 0, "no inches"),
@@ -69,6 +72,7 @@ class GrblTable(SerialTable):
             (110, feed, found[110] > 0, "table.speed_deg_per_s"),
             (120, acceleration, 0 < found[120] <= acceleration, "table.acceleration_deg_per_s2"),
             (22, 1, not self.can_home or found[22] > 0, "table.home_deg"),
+            (23, homes_downward, homing_side_agrees, "table.home_deg's sign and table.reversed"),
             (25, feed, not self.can_home or 0 < found[25] <= top_feed, "the speed cap, in homing"),
         ]
         if wrong := [

@@ -16,7 +16,7 @@ _MEANINGS = {
     "error:5": "homing is off; set $22=1, or remove table.home_deg",
     "error:8": "it is not idle",
     "error:9": "it is locked by an alarm",
-    "error:15": "the move is outside its soft limits; home it first, or check $130",
+    "error:15": "the move is outside its soft limits; set $20=0, since the profile has the limits",
     "ALARM:1": "the arm hit an end stop",
     "ALARM:2": "the move is outside its soft limits",
     "ALARM:3": "it was reset in motion",

@@ -213,6 +213,16 @@ def test_every_wrong_grbl_setting_is_named_and_none_is_rewritten(make_bench, can
     assert bench.controller.settings == before
 
 
+@pytest.mark.parametrize("table", [{"home_deg": -58}, {"home_deg": 58, "reversed": True}])
+def test_grbl_must_home_towards_the_side_that_the_profile_names(make_bench, table):
+    bench = make_bench(table=table)
+    with pytest.raises(TableError, match=r"\$23=1 .*table.home_deg"), real_rig(bench.profile):
+        pass
+    bench.controller.settings[23] = 1
+    with real_rig(bench.profile) as rig:
+        assert rig.is_open
+
+
 def test_stock_grbl_firmware_fails_to_home_despite_its_ok(open_rig, cancel):
     rig, bench = open_rig(home_deg=58, zero=False)
     bench.controller.homes_x_only = False
