@@ -177,7 +177,11 @@ def _check_light(rig: Rig) -> Finding:
 def check_disk(folder: Path, needed_bytes: int) -> Iterator[Finding]:
     """`folder` need not exist yet, and is not created."""
     try:
-        folder = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        existing = [path for path in (folder, *folder.absolute().parents) if path.exists()]
+        if not existing:
+            yield Finding("Disk", "fault", f"The drive of {folder} is not there. Connect it.")
+            return
+        folder = existing[0]
         free_bytes = shutil.disk_usage(folder).free
         space = f"{free_bytes / 1e6:,.0f} MB free in {folder}; {needed_bytes / 1e6:,.0f} MB needed."
         if free_bytes < needed_bytes:

@@ -77,6 +77,13 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
     assert "Cannot write" in [*check_disk(tmp_path / "file" / "study", 10)][-1].message
 
 
+def test_a_drive_that_is_not_there_is_named(tmp_path, monkeypatch):
+    with monkeypatch.context() as windows:  # where not even a path's root need exist
+        windows.setattr(type(tmp_path), "exists", lambda path: False)
+        [finding] = check_disk(tmp_path / "study", 10)
+    assert (finding.level, "drive" in finding.message) == ("fault", True)
+
+
 def test_one_rig_cannot_be_taken_twice_under_another_name(make_bench, check, cancel):
     bench = make_bench()
     alias = bench.folder / "alias"
