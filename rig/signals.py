@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from rig.arm import Arm
 
-# SIGHUP exists only on POSIX, SIGBREAK only on Windows.
-_STOP_SIGNALS = [s for s in signal.Signals if s.name in {"SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"}]
+# SIGHUP and SIGQUIT exist only on POSIX, SIGBREAK only on Windows.
+_STOP_NAMES = {"SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"}
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in _STOP_NAMES]
 
 
 def _interrupt() -> None:

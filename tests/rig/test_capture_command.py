@@ -60,7 +60,7 @@ def test_every_frame_of_a_sweep_shows_its_own_camera_and_angle(make_bench, contr
 
 @pytest.mark.parametrize(
     ("controller", "name"),
-    [("grbl", "SIGINT"), ("grbl", "SIGTERM"), ("vxm", "SIGHUP")],
+    [("grbl", "SIGINT"), ("grbl", "SIGQUIT"), ("vxm", "SIGHUP")],
 )
 def test_a_signal_brakes_the_arm_before_anything_else(make_bench, controller, name):
     bench = make_bench(controller, table=QUICK_TABLE | SLOW_TABLE)
