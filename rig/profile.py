@@ -26,10 +26,15 @@ def _as_typed_by_people(value: object) -> object:
     return value
 
 
+def _as_list(value: object) -> object:
+    if isinstance(value, str) and "," in value:  # "0,10" is two angles, or a tenth of a degree
+        raise ValueError("should be a list without quotes, such as [0, 10]")
+    return value if isinstance(value, list | tuple) else [value]
+
+
 Number = Annotated[float, BeforeValidator(_as_typed_by_people)]
 Positive = Annotated[Number, Field(gt=0)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class _Section(BaseModel):
@@ -59,9 +64,7 @@ class CameraProfile(_Section):
     exposure_ms: Positive = Field(default=10.0, le=1000)
     gain_percent: int = Field(default=0, ge=0, le=100)
     frame_rate_hz: Number = Field(default=30.0, ge=1)
-    pixel_clock_mhz: int | None = Field(
-        default=None, gt=0
-    )  # unset: the lowest that gives the frame rate
+    pixel_clock_mhz: int | None = Field(default=None, gt=0)  # unset: the lowest that suffices
     trigger_edge: Annotated[Literal["rising", "falling"], Lowered] = "rising"  # if cabled
     distance_mm: Positive
     focal_length_mm: Positive
@@ -110,9 +113,7 @@ class TableProfile(_Section):
     speed_cap_deg_per_s: Positive = 10.0
     acceleration_deg_per_s2: Number = Field(default=40.0, ge=1)
     run_up_deg: Number = Field(default=2.0, ge=0, le=10)  # must exceed the backlash
-    home_deg: Number | None = Field(
-        default=None, ge=-90, le=90
-    )  # where homing ends; unset: no switch
+    home_deg: Number | None = Field(default=None, ge=-90, le=90)  # where homing ends, if it can
 
     @model_validator(mode="after")
     def _speed_is_capped(self) -> Self:
@@ -136,7 +137,7 @@ class LightProfile(_Section):
 class RigProfile(_Section):
     version: Literal[1] = 1
     pairing: Annotated[Pairing, Lowered] = "software"
-    fixed_view_blocked_deg: Annotated[tuple[Number, ...], Listed] = (0.0,)
+    fixed_view_blocked_deg: Annotated[tuple[Number, ...], BeforeValidator(_as_list)] = (0.0,)
     confirmed: str | None = None  # written by rig-check
     cameras: CamerasProfile
     table: TableProfile

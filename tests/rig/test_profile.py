@@ -73,6 +73,7 @@ def test_as_people_type_it(load, clean, typed):
         ("m2 = 12.5", "m2 = 12,5", "line 20"),
         ("2024-05-06", '"06/05/2024"', "light.measured_on"),
         ('serial = "4103000222"', 'serial = "4103000111"', "same camera"),
+        ("blocked_deg = [0]", 'blocked_deg = "0,10"', "fixed_view_blocked_deg"),
         ('port = "COM3"', "", "table.port: must be filled in"),
         ("version = 1", "version = 2", "newer"),
         ("version = 1", "#" * 200_000, "not a rig profile"),
