@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ from platformdirs import user_data_path
 
 from capture.errors import CaptureError
 from capture.study.ledger import Ledger
-from capture.study.records import read_record, timestamp, write_record
+from capture.study.records import Record, read_record, timestamp, write_record
 from capture.study.subjects import is_subject_id, subject_id
 from processing.files import make_private_folder
 
@@ -137,10 +137,14 @@ class Study:
                 "Give the reference of the signed consent form: one line of at most "
                 f"{MAX_CONSENT_CHARACTERS} characters."
             )
-        make_private_folder(self.subject_folder(subject))
         # The form's reference leads to a name, so it stays where a withdrawal removes it.
-        record = {"form": form, "recorded": timestamp()}
-        write_record(self.subject_folder(subject) / "consent.json", record)
+        path = self.subject_folder(subject) / "consent.json"
+        record: Record = {"form": form, "recorded": timestamp()}
+        if standing := self.consent(subject):
+            if standing.form == form:
+                return
+            record["earlier"] = [*read_record(path).get("earlier", []), asdict(standing)]
+        write_record(path, record)
         self.ledger.add("consent", subject=subject)
 
     def require_consent(self, subject: str) -> None:

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -59,6 +60,15 @@ def test_a_real_visit_needs_consent(tmp_path):
     study.record_consent("S042", "form 17")
     assert study.new_visit("s042").name == "s042-v001"
     assert "form 17" not in study.ledger.path.read_text()
+
+
+def test_another_form_does_not_erase_the_first_and_the_same_one_changes_nothing(study):
+    for form in ("F-1", "F-2", "F-2", "F-3"):
+        study.record_consent("s042", form)
+    record = json.loads((study.subject_folder("s042") / "consent.json").read_text())
+    assert [each["form"] for each in record["earlier"]] == ["F-1", "F-2"]
+    assert study.consent("s042").form == "F-3"
+    assert len(study.ledger.entries("s042")) == 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
