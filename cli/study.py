@@ -91,8 +91,10 @@ def withdraw(
     study = Study.open(folder)
     plan = plan_withdrawal(study, subject)
     question = f"Delete all data of {plan.subject} (sessions: {plan.sessions})? There is no undo."
-    with suppress(typer.Abort):  # nobody is there to answer
-        yes = yes or typer.confirm(question, err=True)
+    if not yes:
+        print(question, "[y/N]", end=" ", file=sys.stderr, flush=True)
+        with suppress(EOFError):  # nobody is there to answer; typer.confirm takes Ctrl-C for that
+            yes = input().strip().lower() in {"y", "yes"}
     if not yes:
         raise CaptureError("Nothing was deleted. Answer y, or pass --yes.")
     done = withdraw(study, subject)

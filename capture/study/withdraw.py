@@ -75,7 +75,9 @@ def discard(study: Study, visit: Visit, seated_s: float) -> None:
         if visit.file.exists():
             raise CaptureError(f"{visit.name} is finished, so it is not discarded.")
         study.ledger.add("discard", subject=visit.subject, session=visit.name, seated_s=seated_s)
-        visit.file.with_suffix(corrections.SUFFIX).unlink(missing_ok=True)
+        killed_merges = visit.subject_folder.glob(f".{visit.file.name}.*")
+        for file in (visit.file.with_suffix(corrections.SUFFIX), *killed_merges):
+            file.unlink(missing_ok=True)
         for folder in (study.cache_folder(visit.subject), visit.parts):
             if folder.exists():
                 shutil.rmtree(folder)

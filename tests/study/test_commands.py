@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from unittest.mock import Mock
 
 import h5py
 import numpy as np
@@ -12,6 +13,7 @@ from capture.study.findings import examine
 from capture.study.folder import Study
 from capture.study.register import list_subjects, record_finished
 from capture.study.samples import record_derived
+from capture.study.withdraw import discard
 from tests.study.sittings import PLAN, flip_a_bit, sit
 
 
@@ -144,6 +146,19 @@ def test_withdrawal_leaves_only_an_audit_entry(study, rig_study, tmp_path):
 def test_withdrawal_needs_a_yes(study, rig_study, answer):
     assert rig_study("withdraw", study.folder, "--subject", "s001", answer=answer).exit_code == 1
     assert study.visits("s001")
+
+
+def test_ctrl_c_at_the_question_is_an_interruption(study, rig_study, monkeypatch):
+    monkeypatch.setattr("cli.study.input", Mock(side_effect=KeyboardInterrupt), raising=False)
+    assert rig_study("withdraw", study.folder, "--subject", "s001").exit_code == 130
+    assert study.visits("s001")
+
+
+def test_discarding_takes_the_draft_of_a_killed_merge_too(study):
+    visit = sit(study, "s003", eyes=["left"], finish=False)
+    (visit.subject_folder / f".{visit.file.name}.x1y2.draft").write_bytes(b"frames")
+    discard(study, visit, seated_s=1)
+    assert not visit.subject_folder.exists()
 
 
 def test_withdrawal_refuses_a_stranger_and_a_session_in_use(study, rig_study):
