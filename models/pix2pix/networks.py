@@ -9,9 +9,12 @@ from torch.nn import functional
 
 from processing.normalize import STRIP_COLUMNS, STRIP_ROWS
 from processing.pix2pix.approaches import Approach
+from processing.pix2pix.canvas import FLOW_SIZE
 
 PAPER_WIDTH = 64
 _FLOW_REACH = 8.0  # strip pixels for an output of 1, at the unit angle
+_FLOW_CELL = 4
+_HARMONICS, _DEGREE = 4, 3  # of the field around the ring, and from pupil to limbus
 
 
 def _norm(channels: int, wanted: bool) -> nn.Module:
@@ -22,6 +25,11 @@ def _initialize(network: nn.Module) -> None:
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
             nn.init.normal_(layer.weight, std=0.02)
+
+
+def _projection(basis: Tensor) -> nn.Buffer:
+    orthonormal = torch.linalg.qr(basis).Q
+    return nn.Buffer(orthonormal @ orthonormal.T, persistent=False)
 
 
 class UNet(nn.Module):
@@ -85,11 +93,21 @@ class Mover(nn.Module):
     def __init__(self, planes: int, width: int) -> None:
         super().__init__()
         self.unet = UNet(planes, 2, width, levels=4, plain=True)
+        # A field that is free to be rough learns to paint, by shuffling pixels.
+        columns, rows = (size // _FLOW_CELL for size in FLOW_SIZE)
+        turn = (
+            torch.arange(columns)[:, None] * (2 * torch.pi / columns) * torch.arange(_HARMONICS + 1)
+        )
+        self.around = _projection(torch.cat([turn.cos(), turn[:, 1:].sin()], 1))
+        self.outward = _projection(
+            torch.linspace(-1, 1, rows)[:, None] ** torch.arange(_DEGREE + 1)
+        )
 
     def forward(self, planes: Tensor) -> Tensor:
         """A coarse field, as `canvas.moved` takes it."""
         angle = planes[:, 1:2, :1, :1]
-        return functional.avg_pool2d(self.unet(planes), 4) * (_FLOW_REACH * angle)
+        coarse = functional.avg_pool2d(self.unet(planes), _FLOW_CELL)
+        return self.outward @ coarse @ self.around * (_FLOW_REACH * angle)
 
     def likeness(self, planes: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         rows, columns = planes.shape[2:]
