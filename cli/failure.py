@@ -1,5 +1,6 @@
 """How every command ends when something goes wrong: a short message and an exit status."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ INTERRUPTED = 130
 @contextmanager
 def reporting_failures() -> Iterator[None]:
     """Use as a decorator beneath `@app.command()`, or around a block."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows has a code page that lacks most of the world's names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except (CaptureError, OSError, ProcessingError, RigError) as error:
