@@ -34,7 +34,7 @@ def reproduce(
     ] = None,
 ) -> None:
     """Run a paper's protocol and write a report. Run again, it skips what is finished."""
-    if paper == "pix2pix":
+    if paper == "pix2pix" and not scheduler:
         experiments.require_torch()
     from capture.study.samples import record_derived
     from processing.document import Table

@@ -12,7 +12,7 @@ from cli.failure import reporting_failures
 from cli.progress import progress
 from processing.errors import InputError
 
-app = typer.Typer(add_completion=False)
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 _QUICK_FRAMES = 2  # a burst's frames are nearly alike: it is more people that teach
 _APPROACHES = "flow, warp, strips, codes, a block such as 1R2R3R1I, conditioned or voting"
@@ -31,7 +31,7 @@ def train(
     width: experiments.Width = None,
     loss: Annotated[
         Literal["product", "l1", "wasserstein", "wasserstein-sum", "as-printed"],
-        typer.Option(help="Which of the paper's combinations."),
+        typer.Option(metavar="NAME", help="product, l1, wasserstein, wasserstein-sum, as-printed."),
     ] = "product",
     visible_only: Annotated[
         bool | None,

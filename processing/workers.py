@@ -1,6 +1,7 @@
 """Share work among this machine's cores, or a Dask cluster's."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -126,6 +127,7 @@ def _end_with_parent(lifeline: Any) -> None:
             lifeline.recv()  # nothing is ever sent: this returns when the other end closes
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command to answer
     threading.Thread(target=watch, daemon=True).start()
 
 

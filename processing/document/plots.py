@@ -49,6 +49,7 @@ def curves(
     axes = new_axes(x_label, y_label)
     for label, points in lines.items():
         axes.plot(*np.transpose(points), ".-", label=label)
+    axes.locator_params(axis="x", integer=True)
     return Plot(caption, as_svg(axes))
 
 

@@ -109,14 +109,15 @@ def new_axes(x_label: str, y_label: str) -> Axes:
 def as_svg(axes: Axes) -> bytes:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())
-    entries = len(axes.get_legend_handles_labels()[1])
-    if entries > 1:
+    labels = axes.get_legend_handles_labels()[1]
+    if len(labels) > 1:
+        columns = max(4 if max(map(len, labels)) > 8 else 6, -(-len(labels) // 2))
         above: dict[str, Any] = {
             "loc": "lower center",
             "bbox_to_anchor": (0.5, 1),
             "frameon": False,
         }
-        axes.legend(fontsize=8, ncols=max(6, -(-entries // 2)), columnspacing=1, **above)
+        axes.legend(fontsize=8, ncols=columns, columnspacing=1, **above)
     svg = io.BytesIO()
     axes.figure.savefig(svg, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
     return svg.getvalue()
