@@ -57,18 +57,18 @@ class CodeSettings:
 
 CODES: dict[CodeName, CodeSettings] = {
     "default": CodeSettings(
-        wavelengths=(22,),
-        bandwidth=0.8,
-        radial_sigma_rows=1.8,
+        wavelengths=(18,),
+        bandwidth=0.75,
+        radial_sigma_rows=1.0,
         rows=32,
         columns=256,
-        outermost_row=56,
+        outermost_row=54,
         fragile_below=0.25,
         rotation_deg=17,
         least_shared_bits=1000,
         typical_shared_bits=8000,
-        threshold=0.345,
-        impostor_sd=0.0125,
+        threshold=0.365,
+        impostor_sd=0.010,
         guarded=True,
     ),
     # Six whole strips and the plain Hamming distance.

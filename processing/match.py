@@ -79,7 +79,7 @@ def threshold(method: Method = DEFAULT_METHOD, gallery_size: int = 1) -> float:
     tail = math.erfc(_FALSE_MATCH_SDS / math.sqrt(2)) / 2
     further_sds = -NormalDist().inv_cdf(tail / max(gallery_size, 1)) - _FALSE_MATCH_SDS
     # Impostors' tail is heavier than a Gaussian's of their standard deviation.
-    margin = 0.5 - settings.threshold + 1.5 * further_sds * settings.impostor_sd
+    margin = 0.5 - settings.threshold + 2 * further_sds * settings.impostor_sd
     if settings.typical_shared_bits == 1:  # a plain distance makes no allowance for masked wedges
         margin /= math.sqrt(1 - len(method.masked_quadrants) / len(HOURS))
     return round(0.5 - margin, 4)

@@ -42,7 +42,7 @@ def free_space(apart_deg: float) -> WarpSpace:
     reach = min(apart_deg, 70) / 50
     modes = np.diag(_SPREAD_AT_50_DEG * reach)[1:]  # term 0 is the rotation, which is always free
     return WarpSpace(
-        np.zeros(TERMS), modes[np.argsort(-modes.sum(axis=1), kind="stable")], 4.0 * reach**0.45
+        np.zeros(TERMS), modes[np.argsort(-modes.sum(axis=1), kind="stable")], 4.4 * reach**0.45
     )
 
 
