@@ -41,7 +41,8 @@ SWEEP = "warp, whole sweep enrolled"
 def capture(subject: str, side: str, population: str, visit: int, angle_deg: int) -> Example | str:
     eye = simulated_eye(subject, side, population)
     frame = Frame(render_view(eye, angle_deg, camera=LENS, visit=visit).image, None)
-    return example_of(Sample("", subject, side, angle_deg, load=lambda: [frame], fingerprint=str))
+    labels = {"name": "", "subject": subject, "eye": side, "angle_deg": angle_deg}
+    return example_of(Sample(**labels, load=lambda: [frame], fingerprint=str))
 
 
 def calibrated(folder: Path) -> Method:

@@ -143,6 +143,6 @@ def _spaces(
             continue
         if method.calibration:
             space = Calibration(**method.calibration.arrays).space(angle_deg, probe_deg, probe.eye)
-        else:  # Pix2Pix has undone part of the warp
-            space = free_space(0.6 * apart_deg if method.pix2pix else apart_deg)
+        else:
+            space = free_space(apart_deg)
         yield space, steps_deg == angle_deg
