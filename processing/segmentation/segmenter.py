@@ -16,7 +16,7 @@ _LEAST_GREY_RANGE = 8
 _LEAST_VISIBLE_SHARE = 0.15
 _FINDER_LENIENCY = 1.0  # in logits: the outliner has the last word on whether it is an eye
 _SURE_RADIUS_IN_VIEW_PX = 16  # a smaller iris gets a closer look
-_LEAST_LIMBUS_STEP = 1.04
+_LEAST_LIMBUS_STEP = 0.04
 _NO_EYE = "no open eye was found in the image"
 
 
@@ -116,7 +116,7 @@ def _looks_like_an_iris(image: Image, pupil: Ellipse, iris: Ellipse) -> bool:
     inner, outer = pupil.outline(128), iris.outline(128)
     across_limbus = iris.centre + (outer - iris.centre) * np.linspace(0.8, 1.2, 8)[:, None, None]
     within, beyond = np.median(sample(image, across_limbus).reshape(2, 4, 16, 8), axis=(1, 3))
-    has_edge = np.count_nonzero(beyond > _LEAST_LIMBUS_STEP * within + 1) >= 2
+    has_edge = np.count_nonzero(np.abs(beyond - within) > _LEAST_LIMBUS_STEP * within + 1) >= 2
     middle = sample(image, ((inner + outer) / 2)[None])[0].astype(int)
     return bool(has_edge and np.count_nonzero(np.diff(middle)) > len(middle) / 4)
 
