@@ -23,7 +23,7 @@ def require_torch() -> None:
     if missing := [
         name for name in ("torch", "onnxscript", "pytorch_msssim") if not find_spec(name)
     ]:
-        raise InputError(f'Training needs {missing[0]}: pip install "irisrig[train]"')
+        raise InputError(f'Training needs {missing[0]}. In the checkout: pip install ".[train]"')
 
 
 def adjusted(recipe: "Recipe", *, epochs: int | None, width: int | None) -> "Recipe":

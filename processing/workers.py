@@ -95,7 +95,9 @@ class Workers:
             import dask
             import distributed
         except ModuleNotFoundError as error:
-            raise InputError('--scheduler needs Dask: pip install "irisrig[cluster]"') from error
+            raise InputError(
+                '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
+            ) from error
         try:
             client = distributed.Client(self.scheduler, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:

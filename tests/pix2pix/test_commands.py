@@ -14,6 +14,11 @@ SAMPLE = Path(__file__).with_name("flow-v1.model")
 FRONTAL, TURNED = "eyes/s001/0_+0_0.png", "eyes/s001/0_+50_0.png"
 
 
+def manual(language):
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    return "".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+
+
 def summary(run, options, data="eyes/manifest.csv"):
     run(f"rig-process evaluate {data} --out report {options}")
     return json.loads(Path("report/summary.json").read_text())
@@ -43,6 +48,14 @@ def test_train_then_use_a_model_with_its_own_code(manifest, run):
     identify = f"rig-process identify {FRONTAL} --gallery g --eye left"
     assert run(identify, "--frontalize", "m").stdout.startswith("s001")
     assert "same --frontalize model" in run(identify, status=1).stderr
+
+
+def test_the_manuals_python_runs(manifest):
+    shutil.copy(FRONTAL.replace("s001", "s002"), "frontal.png")
+    shutil.copy(TURNED.replace("s001", "s002"), "turned.png")
+    names = {}
+    exec(manual("python"), names)
+    assert names["turned"].angle_deg == 50
 
 
 def test_a_warp_is_calibrated_and_used(manifest, run):
@@ -91,8 +104,8 @@ def test_a_study_names_its_model_and_records_what_is_trained_on_it(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     run("rig-study simulate lab --subjects 4 --frames 1 --eye left --cameras moving --angles 0,40")
     assert "warp" in run("rig-study model lab").stdout
-    run("rig-train lab --out lab/own.model --epochs 1 --width 1")
-    run("rig-study model lab lab/own.model")
+    for line in manual("sh").splitlines():
+        run(line + " --epochs 1 --width 1" * line.startswith("rig-train"))
     trained = load_model("lab/own.model").card.subjects[0]
     study = Study.open(Path("lab").rename("moved"))
     visit = study.all_visits()[0]
