@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import PIL.Image
 import pytest
+from typer.testing import CliRunner
 
 from capture.session import locked_session, open_session
 from capture.study.findings import examine
@@ -14,6 +15,7 @@ from capture.study.folder import Study
 from capture.study.register import list_subjects, record_finished
 from capture.study.samples import record_derived
 from capture.study.withdraw import discard
+from cli.study import app
 from tests.study.sittings import PLAN, flip_a_bit, sit
 
 
@@ -41,6 +43,12 @@ def test_status_tells_who_needs_what(study, rig_study):
     listing = rig_study("status", study.folder).stdout
     assert "Simulated study" in listing
     assert "1 recall" in listing
+
+
+def test_a_path_beyond_the_code_page_of_redirected_output_is_still_printed(tmp_path):
+    study = Study.for_capture(tmp_path / "Şule", simulated=True)
+    result = CliRunner(charset="cp1252").invoke(app, ["status", str(study.folder)])
+    assert (result.exit_code, "\\u015eule" in result.stdout) == (0, True)
 
 
 def test_a_recall_need_only_fill_the_gaps(study):
