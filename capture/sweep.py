@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from capture.events import Approaching, Listener, ReopeningCameras, Retaking, StopSaved
 from capture.gate import Judged, assess_frame, judge
@@ -19,8 +20,8 @@ from rig.clock import VirtualClock
 from rig.errors import CameraError
 
 # Frames are judged as they arrive, so the verdict is usually in by then and a retake costs no
-# motion. If it is late the table goes on, and comes back for a stop that turns out to have failed.
-VERDICT_GRACE_S = 0.08
+# motion. If it is late and no frame has failed yet, the table goes on, and comes back if need be.
+VERDICT_GRACE_S = 0.05
 _BLINK_S = 0.3  # a retake waits at least this long, or it would catch the same blink
 
 
@@ -62,8 +63,6 @@ class Sweep:
 
     def _work_through(self, todo: deque[_Attempt]) -> None:
         verdicts = self._verdicts
-        # Moving costs no time on a virtual clock, and waiting makes the run repeatable.
-        grace_s = None if isinstance(self._station.rig.clock, VirtualClock) else VERDICT_GRACE_S
         while todo or verdicts:
             if verdicts and (verdicts[0].done() or len(verdicts) > 1 or not todo):
                 if retake := verdicts.popleft().result():
@@ -71,13 +70,12 @@ class Sweep:
                 continue
             attempt = todo.popleft()
             try:
-                verdicts.append(self._shoot(attempt))
+                self._shoot(attempt)
             except CameraError as fault:
                 if attempt.after_reopening:
                     raise
                 self._reopen_cameras(fault)
                 todo.appendleft(replace(attempt, after_reopening=True))
-            wait(verdicts, grace_s)
 
     def _reopen_cameras(self, fault: CameraError) -> None:
         self._notify(ReopeningCameras(str(fault)))
@@ -86,7 +84,7 @@ class Sweep:
         except CameraError as again:
             raise CameraError(f"{fault}\nReopening did not help: {again}") from fault
 
-    def _shoot(self, attempt: _Attempt) -> Future[_Attempt | None]:
+    def _shoot(self, attempt: _Attempt) -> None:
         stop, plan = attempt.stop, self._plan
         qualities: dict[CameraRole, list[Future[Quality]]] = defaultdict(list)
 
@@ -107,7 +105,12 @@ class Sweep:
         shot = Shot(
             stop, exposure.reported_deg, exposure.settled_s, exposure.bursts, attempt.number
         )
-        return self._judge.submit(self._decide, attempt, shot, qualities)
+        self._verdicts.append(self._judge.submit(self._decide, attempt, shot, qualities))
+        wait(self._verdicts, VERDICT_GRACE_S)
+        in_doubt = any(each.done() and not each.result().ok for each in chain(*qualities.values()))
+        # Moving costs no time on a virtual clock, and waiting makes the run repeatable.
+        if in_doubt or isinstance(self._station.rig.clock, VirtualClock):
+            wait(self._verdicts)
 
     def _decide(
         self,

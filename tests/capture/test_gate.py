@@ -2,6 +2,7 @@
 
 import re
 import threading
+from itertools import count
 
 import pytest
 
@@ -89,10 +90,28 @@ def test_a_third_of_a_burst_is_too_much_to_lose():
     assert judged.view.frame_index == 1
 
 
-def test_a_late_verdict_brings_the_table_back_from_the_same_side(sitting, monkeypatch):
+@pytest.fixture
+def in_real_time(sitting):
     table = SMALL.table.model_copy(update={"speed_deg_per_s": 300, "acceleration_deg_per_s2": 9e3})
     profile = SMALL.model_copy(update={"table": table})
-    it = sitting(profile=profile, fast=False, angles_deg=[10, 20], frames=1, settle_s=0)
+    return sitting(profile=profile, fast=False, angles_deg=[10, 20], frames=3, settle_s=0)
+
+
+def test_the_table_waits_for_a_late_verdict_once_a_frame_has_failed(in_real_time, monkeypatch):
+    it, calls = in_real_time, count()
+
+    def fail_the_first_and_dawdle(pixels, camera, stop):
+        call = next(calls)
+        threading.Event().wait(0.5 if call == 5 else 0)
+        return Quality((Problem.BLUR,) * (call == 0))
+
+    monkeypatch.setattr(sweep, "assess_frame", fail_the_first_and_dawdle)
+    it.runner.sweep("left")
+    assert [event.stop.angle_deg for event in it.of(Approaching)] == [10, 10, 20]
+
+
+def test_a_late_verdict_brings_the_table_back_from_the_same_side(in_real_time, monkeypatch):
+    it = in_real_time
     moved_on = threading.Event()
 
     def slow_to_fail_the_first(pixels, camera, stop):
