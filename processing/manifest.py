@@ -90,7 +90,10 @@ def parse_row(cells: dict[str, str], place: str) -> ManifestRow:
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number, and its filled cells by column."""
-    text, _ = ftfy.guess_bytes(read_limited(path, MAX_MANIFEST_MB))
+    try:
+        text, _ = ftfy.guess_bytes(read_limited(path, MAX_MANIFEST_MB))
+    except UnicodeError as error:
+        raise InputError(f"{path} is truncated or damaged. Save it again as CSV.") from error
     lines = io.StringIO(text.replace("\N{BYTE ORDER MARK}", ""), newline="")
     header_line, delimiter, columns = _find_header(path, lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -18,6 +18,8 @@ _FIELDS = {
     "{camera}": r"(?P<camera>moving|fixed)",
 }
 _WILDCARDS = {"**/": r"(?:.*/)?", "*": r"[^/]*"}
+# What a * beside a field must leave to it: else *{angle} reads img-50 as 0, *{eye} color as right.
+_EDGES = {"{eye}": "[a-z]", "{angle}": r"[-+\d]", "{frame}": r"\d", "{camera}": "[a-z]"}
 
 
 def rows_from_names(
@@ -52,7 +54,7 @@ def rows_from_names(
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    tokens = re.split(r"(\{.*?\}|\*\*/|\*)", pattern.replace("\\", "/"))
+    tokens = list(filter(None, re.split(r"(\{.*?\}|\*\*/|\*)", pattern.replace("\\", "/"))))
     parts = []
     for index, token in enumerate(tokens):
         if token in _FIELDS and token in tokens[:index]:  # s042/s042_L.png
@@ -61,4 +63,15 @@ def _compile(pattern: str) -> re.Pattern[str]:
             raise InputError(f"A pattern has no field {token}. Use {', '.join(_FIELDS)} and *.")
         else:
             parts.append((_FIELDS | _WILDCARDS).get(token, re.escape(token)))
+        if index and {tokens[index - 1], token} in ({"*", field} for field in _FIELDS):
+            parts.insert(-1, _edge(tokens[index - 1], token))
     return re.compile("".join(parts), re.IGNORECASE)
+
+
+def _edge(left: str, right: str) -> str:
+    field = right if left == "*" else left
+    if field not in _EDGES:
+        raise InputError(
+            f"In {left}{right} nothing says where {field} ends. Put text between them."
+        )
+    return f"(?<!{_EDGES[field]})" if left == "*" else f"(?!{_EDGES[field]})"

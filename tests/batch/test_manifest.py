@@ -141,3 +141,25 @@ def test_rows_from_names(tmp_path):
     assert [row.session for row in rows] == ["0_0", "-50_2"]
     with pytest.raises(InputError, match="No image fits"):
         rows_from_names(tmp_path, "{subject}-{eye}", tmp_path / "m.csv", {})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "expected"),
+    [
+        ("{subject}/{eye}*{angle}", "s1/L_img-50.png", ("left", -50)),
+        ("{subject}/*{eye}*_{angle}", "s1/scan_left_color_20.png", ("left", 20)),
+    ],
+)
+def test_a_wildcard_takes_nothing_from_its_neighbour(tmp_path, pattern, name, expected):
+    (tmp_path / "s1").mkdir()
+    (tmp_path / name).touch()
+    [row], _ = rows_from_names(tmp_path, pattern, tmp_path / "m.csv", {})
+    assert (row.eye, row.angle_deg) == expected
+    with pytest.raises(InputError, match="nothing says where"):
+        rows_from_names(tmp_path, "*/{subject}*_{eye}", tmp_path / "m.csv", {})
+
+
+def test_a_manifest_cut_off_inside_a_character_is_named_so(path):
+    path.write_bytes(f"{HEADER}a,s,L,0".encode("utf-16")[:-1])
+    with pytest.raises(InputError, match="truncated"):
+        read_rows(path)
