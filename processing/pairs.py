@@ -20,6 +20,7 @@ from processing.workers import Advance, ignore
 # An estimate is off by the eye's angle kappa, of up to 8 degrees, and by its own error.
 ESTIMATED_FRONTAL_DEG = 15.0
 _ESTIMATED_STEP_DEG = 10
+_SURELY_TURNED_DEG = 30  # no burst has both a frontal estimate and one that rounds to this
 
 Rows = NDArray[np.int32]
 
@@ -29,9 +30,7 @@ def nominal_angle_deg(sample: Sample, made: Template | str | None = None) -> flo
     if sample.angle_deg is not None:
         return 0.0 if sample.is_frontal else sample.angle_deg
     if not isinstance(made, Template):
-        return (
-            None if made is None else sample.table_deg
-        )  # so that a failure still shows at its stop
+        return None if made is None else sample.table_deg  # a failure still shows at its stop
     return rounded_estimate_deg(made.angle_deg)
 
 
@@ -45,10 +44,17 @@ def count_pairs(samples: list[Sample], angles_deg: list[float | None]) -> int:
     def pairs(frontal: int, total: int) -> int:
         return frontal * (frontal - 1) // 2 + frontal * (total - frontal)
 
-    sizes = Counter(sample.burst for sample in samples)
-    frontal = Counter(s.burst for s, angle in zip(samples, angles_deg, strict=True) if angle == 0)
+    bursts = list(map(_burst, samples, angles_deg))
+    sizes = Counter(bursts)
+    frontal = Counter(burst for burst, angle in zip(bursts, angles_deg, strict=True) if angle == 0)
     within_bursts = sum(pairs(frontal[burst], size) for burst, size in sizes.items())
     return pairs(frontal.total(), len(samples)) - within_bursts
+
+
+def _burst(sample: Sample, angle_deg: float | None) -> Hashable:
+    """A session's rows that name no stop may still show that they are different views."""
+    names_stop = sample.angle_deg is not None or sample.table_deg is not None
+    return sample.burst, not names_stop and abs(angle_deg or 0) >= _SURELY_TURNED_DEG
 
 
 def numbered(labels: Iterable[Hashable]) -> Rows:
@@ -76,7 +82,7 @@ class Pairs:
     ) -> Self:
         """`cache` is a file in which the distances may be kept for an identical run."""
         is_frontal = np.array([angle == 0 for angle in angles_deg])
-        bursts = numbered(sample.burst for sample, _ in extraction.outcomes)
+        bursts = numbered(map(_burst, (sample for sample, _ in extraction.outcomes), angles_deg))
         frontal = np.flatnonzero(is_frontal).astype(np.int32)
         usable = np.array([isinstance(made, Template) for _, made in extraction.outcomes])
         partners = []

@@ -71,6 +71,15 @@ def test_empty_angles_are_estimated(evaluate, manifest):
     assert all(20 <= abs(angle) <= 50 for angle in pairs)
 
 
+def test_a_visit_without_angles_is_not_one_burst(evaluate, manifest):
+    header, *lines = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([header, *(f"{x.rsplit(',', 3)[0]},,1,true" for x in lines)]))
+    assert evaluate()["genuine"]["pairs"] >= 4
+    for row in rows("scores.csv"):
+        if row["gallery"].split("_")[0] == row["probe"].split("_")[0]:
+            assert "+30" in row["probe"]
+
+
 def test_bad_images_count_as_errors_and_their_names_stay_text(evaluate, manifest, eyes):
     write_png(eyes / "s002/left_+0_1.png", np.zeros((99, 99), np.uint8))
     with manifest.open("a") as file:
