@@ -35,11 +35,14 @@ def enrol(
     method = options.chosen_method(frontalize, "", code, data)
     from capture.study.samples import record_derived
     from processing import enrolment
-    from processing.gallery import Gallery
+    from processing.gallery import Gallery, ModelStamp
     from processing.pipeline import settings_id
 
     if out.exists():  # refuse before the long part
-        Gallery.load(out).require_settings(method.code, settings_id(method.code))
+        old = Gallery.load(out)
+        old.require_settings(method.code, settings_id(method.code))
+        old.require_model(ModelStamp.of(method))
+        del old  # Windows cannot replace a file that is mapped
     new = _gallery_from(data, method, all_angles=all_angles, cache=cache, scheduler=scheduler)
     record_derived(data, "gallery", out, set(new.subjects))
     done = enrolment.enrol(out, new)
@@ -49,6 +52,7 @@ def enrol(
     print(
         f"Templates enrolled: {done.added:,}; already there: {done.already_there:,}."
         f" {out} holds {done.size:,}{' (simulated eyes)' if new.simulated else ''}."
+        f" Frontalizer {method.frontalizer if new.model else 'none'}."
     )
 
 
@@ -122,6 +126,7 @@ def _gallery_from(
     chosen = samples if all_angles else frontal_where_possible(samples)
     if passed_over := len(samples) - len(chosen):
         options.note(f"Using frontal views; off-angle views passed over: {passed_over:,}.")
+    options.note_model_fit(method, chosen, data)
     with progress("Encoding", len(chosen)) as advance:
         extraction = extract_bursts(chosen, method, advance, Workers(scheduler))
     gallery = Gallery.of(extraction)

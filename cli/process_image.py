@@ -72,6 +72,7 @@ def inspect(
         "estimated gaze": f"{figures['estimated_gaze_deg']:+.0f}°",
         **{name.replace("_", " "): f"{value:.1f}" for name, value in figures["quality"].items()},
         "problems": "; ".join(figures["problems"]) or "none",
+        "frontalizer": figures["frontalizer"],
     }
     for name, text in lines.items():
         print(f"{name.capitalize():<{max(map(len, lines))}}  {text}")

@@ -91,13 +91,11 @@ def angle_list(typed: str) -> list[float]:
 
 def note_model_fit(method: "Method", samples: "Sequence[Sample]", data: Path) -> None:
     """Say where the model, or the lack of one, does not suit the data."""
-    turned = [sample for sample in samples if sample.angle_deg and not sample.is_frontal]
+    turned = [sample for sample in samples if not sample.is_frontal]  # or of unknown angle
     if any(not sample.simulated for sample in turned) and (advice := method.advice_for_real(data)):
         note(advice)
     if model := method.pix2pix:
-        unserved = sum(
-            model.slot_for(sample.angle_deg or 0, sample.eye) is None for sample in turned
-        )
+        unserved = sum(not model.slot_for(s.angle_deg, s.eye) for s in turned if s.angle_deg)
         if unserved:
             note(f"Off-angle captures left as they are, for lack of a generator: {unserved:,}.")
 
@@ -136,8 +134,14 @@ def load_data(
     if (data / "manifest.csv").is_file():  # an export
         data /= "manifest.csv"
     if data.is_dir() or data.suffix.lower() in _SESSION_SUFFIXES:
+        from capture.study.folder import Study
         from capture.study.samples import load_samples
 
+        if data.is_dir() and data.suffix != ".parts" and not Study.holding(data):
+            raise InputError(
+                f"{data} is not a study, and holds no manifest.csv. For a folder of images, write"
+                " one with rig-process manifest."
+            )
         samples = load_samples(data, every_frame=every_frame, camera=camera or "moving")
     else:
         from processing.cache import prune

@@ -64,7 +64,7 @@ def extract_bursts(
         # One unreadable file must not cost the rest of its burst.
         retry = isinstance(made, str) and len(burst) > 1
         outcomes += extract(burst, method).outcomes if retry else [(sample, made)]
-    return Extraction(outcomes)
+    return Extraction(outcomes, method)
 
 
 def enrol(path: str | Path, new: Gallery) -> Enrolment:
@@ -118,6 +118,8 @@ def _extend(file: IO[bytes], old: Gallery | None, new: Gallery) -> Enrolment:
     enrolled: dict[bytes, tuple[Gallery, int]] = {}
     if old:
         old.require_settings(new.templates.code, new.templates.settings)
+        if new.model:
+            old.require_model(new.model)
         if old.simulated != new.simulated:
             kind = "simulated" if old.simulated else "real"
             raise InputError(f"The gallery holds {kind} eyes and these are not. Use another file.")
@@ -148,7 +150,8 @@ def _write(file: IO[bytes], parts: list[tuple[Gallery, list[int]]]) -> None:
         for column in ("names", "subjects", "eyes")
     }
     stacks = [stack for gallery, rows in parts for stack in _runs(gallery.templates, rows)]
-    write_templates(file, stacks, {**labels, "simulated": parts[0][0].simulated})
+    model = next((gallery.model for gallery, rows in parts if rows and gallery.model), None)
+    write_templates(file, stacks, {**labels, "simulated": parts[0][0].simulated, "model": model})
 
 
 def _runs(templates: Templates, rows: list[int]) -> Iterator[Templates]:

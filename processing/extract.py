@@ -26,6 +26,7 @@ class Extraction:
     """For each sample asked for, its template or the reason why there is none."""
 
     outcomes: list[tuple[Sample, Template | str]]
+    method: Method = DEFAULT_METHOD
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -63,7 +64,8 @@ def extract(
     missing = [sample for sample, found in zip(samples, stored, strict=True) if found is None]
     advance(len(samples) - len(missing))
     made = iter(workers.each(partial(_outcome, method), missing, advance) if missing else ())
-    return Extraction([(s, found or next(made)) for s, found in zip(samples, stored, strict=True)])
+    outcomes = [(s, found or next(made)) for s, found in zip(samples, stored, strict=True)]
+    return Extraction(outcomes, method)
 
 
 def _outcome(method: Method, sample: Sample) -> Template | str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,6 +42,17 @@ class Identification:
         return next(iter(self.matches), None)
 
 
+class ModelStamp(NamedTuple):
+    name: str
+    digest: str
+
+    @classmethod
+    def of(cls, method: Method) -> Self | None:
+        """None unless the method changes templates as they are made."""
+        model = method.model
+        return cls(model.name, model.digest) if model and method.pix2pix else None
+
+
 @dataclass(frozen=True)
 class Gallery:
     """Templates, and a list for each of their labels."""
@@ -51,18 +62,25 @@ class Gallery:
     subjects: list[str]
     eyes: list[Eye]
     simulated: bool
+    model: ModelStamp | None = None  # the Pix2Pix model that changed any of the templates
 
     @classmethod
     def of(cls, extraction: Extraction) -> Self:
         templates, samples = extraction.templates, extraction.samples
         if len({sample.simulated for sample in samples}) > 1:
             raise InputError("These images are partly real and partly simulated. Enrol them apart.")
+        pix2pix = extraction.method.pix2pix
+        is_changed = pix2pix and any(
+            pix2pix.slot_for(angle_deg, sample.eye)
+            for angle_deg, sample in zip(templates.angles_deg.tolist(), samples, strict=True)
+        )
         return cls(
             templates,
             names=[sample.name for sample in samples],
             subjects=[sample.subject for sample in samples],
             eyes=[sample.eye for sample in samples],
             simulated=samples[0].simulated,
+            model=ModelStamp.of(extraction.method) if is_changed else None,
         )
 
     @classmethod
@@ -70,6 +88,8 @@ class Gallery:
         templates, labels = read_templates(Path(path))
         if "subjects" not in labels:
             raise InputError(f"{path} is a cached template, not a gallery.")
+        if labels.get("model"):
+            labels["model"] = ModelStamp(*labels["model"])
         return cls(replace(templates, eyes=np.array(labels["eyes"])), **labels)
 
     def __len__(self) -> int:
@@ -89,10 +109,18 @@ class Gallery:
                 " Enrol the images again into a new gallery."
             )
 
+    def require_model(self, model: ModelStamp | None) -> None:
+        if self.model and self.model.digest != (model and model.digest):
+            raise IncomparableError(
+                f"The gallery's off-angle views were made with the model {self.model.name}. Pass"
+                " that very model to --frontalize, or enrol the images again into a new gallery."
+            )
+
     def identify(self, probe: Template, method: Method | None = None) -> Identification:
         """Raises `IncomparableError` if too little iris shows to tell a stranger from a subject."""
         method = method or Method(code=probe.code)
         self.require_settings(probe.code, probe.settings)
+        self.require_model(ModelStamp.of(method))
         distances = match.search(self.templates, probe, method)
         nearest: dict[tuple[str, Eye], Candidate] = {}
         for row in np.argsort(distances)[: np.isfinite(distances).sum()]:

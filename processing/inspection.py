@@ -48,6 +48,7 @@ def write_inspection(
         "problems": [str(problem) for problem in quality.problems],
         "quality": asdict(quality.metrics) if quality.metrics else {},
         "code": method.code,
+        "frontalizer": method.frontalizer if method.pix2pix else "none",  # a warp needs a pair
         "settings": analysis.template.settings,
     }
     write_png(out / "overlay.png", pictures.overlay(image, found))

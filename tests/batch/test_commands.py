@@ -57,6 +57,16 @@ def test_inspect(eyes, run):
     assert set(np.unique(read_image("look/code.png"))) == {0, 150, 255}
 
 
+def test_inspect_names_its_frontalizer(eyes, run):
+    assert "Pix2Pix" in run("inspect", TURNED, "--out", "look", "--frontalize", "pix2pix").stdout
+    plain = json.loads(run("inspect", TURNED, "--out", "look", "--json").stdout)
+    assert plain["frontalizer"] == "none"
+
+
+def test_a_folder_of_images_is_told_how_to_get_a_manifest(eyes, run):
+    assert "rig-process manifest" in run("evaluate", eyes, "--out", "out", status=1).stderr
+
+
 def test_agreement_is_white_red_and_grey():
     white, red, grey = agreement_picture(np.array([[1, -1, 0]], np.int8))[0].tolist()
     assert white == [255] * 3

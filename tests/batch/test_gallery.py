@@ -13,6 +13,8 @@ from processing.errors import IncomparableError, InputError
 from processing.extract import extract
 from processing.gallery import Gallery
 from processing.manifest import load_manifest
+from processing.method import Method
+from processing.model_file import load_model, save_model
 
 STORED = Path(__file__).with_name("version-1.gallery")
 
@@ -73,6 +75,28 @@ def test_what_does_not_belong_leaves_the_gallery_as_it_was(run, manifest, edit, 
     data.write_text(data.read_text().replace(*edit))
     assert message in run("enrol", data, "--out", "g", *options, status=1).stderr
     assert Path("g").read_bytes() == before
+
+
+def test_a_gallery_remembers_the_model_that_changed_its_views(run, manifest):
+    shipped, probe = ("--frontalize", "pix2pix"), "eyes/s001/left_+30_1.png"
+    assert "Frontalizer none" in run("enrol", manifest, "--out", "g", *shipped).stdout
+    assert who(run, "s001/left_+30_1.png") == ("s001", "left")
+
+    assert "Pix2Pix" in run("enrol", manifest, "--out", "g", "--all-angles", *shipped).stdout
+    run("unenrol", "g", "--subject", "s002")
+    assert run("identify", probe, "--gallery", "g", *shipped).stdout.startswith("s001, left")
+    model = load_model("pix2pix")
+    save_model(Path("other"), model.card.model_copy(update={"subjects": ()}), model.arrays)
+    for other in ("auto", "other"):
+        for command in (["identify", probe, "--gallery"], ["enrol", manifest, "--out"]):
+            assert "model pix2pix" in run(*command, "g", "--frontalize", other, status=1).stderr
+    with pytest.raises(IncomparableError, match="model pix2pix"):
+        enrol("g", Gallery.of(extract(load_manifest(manifest), Method.named("other"))))
+
+
+def test_real_eyes_of_unknown_angle_get_the_command_that_trains(run, eyes):
+    run("manifest", eyes, "--pattern", "{subject}/{eye}_*")
+    assert "rig-train" in run("enrol", eyes, "--out", "g").stderr
 
 
 def test_another_file_is_never_overwritten(run, manifest):
