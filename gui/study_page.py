@@ -22,6 +22,7 @@ from capture.study.register import State, SubjectStatus, list_subjects
 from capture.study.tracking import Advance
 from capture.study.verify import verify
 from gui import theme
+from gui.frontalizer_choice import FrontalizerChoice
 from gui.theme import Label, Note, Notes, button, card, column, row
 from gui.visit_browser import VisitBrowser
 from gui.worker import Worker, explain
@@ -58,7 +59,9 @@ class StudyPage(QWidget):
         self.withdraw = button("Withdraw…", lambda: self.withdrawal_asked.emit(self._chosen))
         self.browser = VisitBrowser(study, worker)
         self.browser.heading.addWidget(self.withdraw)
-        tools = row(self.export, self.verify, None)
+        self.frontalizer = FrontalizerChoice(study, worker)
+        self.frontalizer.changed.connect(self.browser.reload)
+        tools = column(self.frontalizer, row(self.export, self.verify, None))
         listing = card(
             column(self.search, (self.subjects, 1), self.counts, self.outcome, self._bar, tools)
         )
@@ -70,6 +73,7 @@ class StudyPage(QWidget):
 
     def reload(self) -> None:
         self._worker.run(lambda: list_subjects(self._study), self._show_subjects, self._failed)
+        self.frontalizer.reload()
 
     def offer_actions(self, *, rig_is_free: bool) -> None:
         """The system's folder dialogs keep Esc to themselves, so none opens while the arm moves."""
@@ -77,6 +81,7 @@ class StudyPage(QWidget):
         is_free = rig_is_free and not self._is_working
         self.export.setEnabled(is_free)
         self.verify.setEnabled(is_free)
+        self.frontalizer.change.setEnabled(is_free)
         self.withdraw.setEnabled(is_free and bool(self._chosen))
 
     @property

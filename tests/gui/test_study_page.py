@@ -85,6 +85,19 @@ def test_identification(open_console, study, really, answer):
     assert f"matches {answer}" in inspector.result.text()
 
 
+def test_the_chosen_frontalizer_is_the_studys(open_console, study, monkeypatch):
+    sit(study, "s001", plan=LEFT_EYE)
+    operator = open_console()
+    choice = browse(operator, "s001").frontalizer
+    *_, shipped, from_file = choice.menu.actions()
+    shipped.trigger()
+    operator.until(lambda: "Pix2Pix" in choice.current.text())
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (__file__, ""))
+    from_file.trigger()
+    operator.until(lambda: "not a model" in choice.current.text())
+    assert "frontalizer pix2pix" in inspect(operator, "s001").result.text()
+
+
 def test_export_then_withdrawal(open_console, study, tmp_path, monkeypatch):
     for subject in ("s001", "s002"):
         sit(study, subject, plan=LEFT_EYE)
