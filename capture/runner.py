@@ -136,8 +136,11 @@ class Runner:
         session = self.session
         takes = [take for take in session.takes.values() if take.eye == eye]
         checks = [entry for entry in session.log if entry.kind == "sweep" and entry.eye == eye]
-        if all(checks and take.number < checks[-1].number for take in takes):
-            return session.summary.sweep_problems.get(eye, "")
+        checked = [bool(checks) and take.number < checks[-1].number for take in takes]
+        problem = session.summary.sweep_problems.get(eye, "")
+        # Any stop of a flagged sweep may be wrong, and could pass unseen among new, good ones.
+        if all(checked) or (problem and any(checked)):
+            return problem
         seen = {
             take.commanded_deg: view.segmentation
             for take in takes

@@ -157,3 +157,15 @@ def test_a_table_that_lies_is_flagged_until_swept_again(sitting, scale, lost_deg
     it.runner.seat("left")
     it.runner.sweep("left", again=True)
     assert it.runner.finish().summary.sweep_problems == {}
+
+
+def test_a_flagged_sweep_stays_flagged_while_one_of_its_takes_is_left(sitting, monkeypatch):
+    it = sitting(angles_deg=[10, 20], frames=1)
+    verdicts = iter(["it lost steps"])  # a mixture of good and bad stops may well pass
+    monkeypatch.setattr("capture.runner.check_sweep", lambda *_: next(verdicts, None))
+    it.runner.sweep("left")
+    for stop, problem in zip(it.runner.session.takes, ["it lost steps", ""], strict=True):
+        it.runner.note_new_zero()
+        it.runner.seat("left")
+        it.runner.retake([stop])
+        assert it.runner.check("left") == problem
