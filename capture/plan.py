@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from capture.errors import CaptureError
 from rig.camera import CAMERA_ROLES, CameraRole
-from rig.profile import RigProfile
+from rig.profile import RigProfile, decode_text
 
 Eye = Literal["left", "right"]
 EYES: tuple[Eye, ...] = ("left", "right")
@@ -90,6 +90,6 @@ def load_plan(preset_or_file: str | Path) -> Plan:
     if path.stat().st_size > MAX_PLAN_BYTES:
         raise CaptureError(f"{path} is too large for a plan (over {MAX_PLAN_BYTES:,} bytes).")
     try:
-        return Plan().changed(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (CaptureError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise CaptureError(f"Cannot use the plan in {path} (TOML, in UTF-8): {error}") from error
+        return Plan().changed(**tomllib.loads(decode_text(path.read_bytes())))
+    except (CaptureError, RecursionError, ValueError) as error:
+        raise CaptureError(f"Cannot use the TOML plan in {path}: {error}") from error

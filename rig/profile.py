@@ -211,15 +211,20 @@ def load_profile(path: Path) -> RigProfile:
         raise ProfileError(f"The rig profile {path} needs correcting:{faults}") from error
 
 
-def read_profile_text(path: Path) -> str:
+def decode_text(raw: bytes) -> str:
+    """In any encoding that Notepad or PowerShell saves."""
     import ftfy  # slow to import, and a simulated rig needs no file
 
+    return ftfy.guess_bytes(raw)[0].lstrip("\ufeff")
+
+
+def read_profile_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_PROFILE_BYTES + 1)
         if len(raw) > MAX_PROFILE_BYTES:
             raise ProfileError(f"{path} is over {MAX_PROFILE_BYTES} bytes: not a rig profile.")
-        return ftfy.guess_bytes(raw)[0].lstrip("\ufeff")
+        return decode_text(raw)
     except OSError as error:
         raise ProfileError(f"Cannot read the rig profile {path}: {error.strerror}.") from error
 

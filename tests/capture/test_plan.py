@@ -18,9 +18,10 @@ def test_room_is_asked_for_the_parts_and_for_the_merged_file():
     assert session_bytes < needed_bytes(Plan(), SIMULATED_PROFILE, 22) < 1.5 * session_bytes
 
 
-def test_a_file_from_notepad_changes_only_its_own_keys(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_from_notepad_changes_only_its_own_keys(tmp_path, encoding):
     path = tmp_path / "plan.toml"
-    path.write_bytes(b"\xef\xbb\xbfangles_deg = [+7.5, -0.0]\r\nframes = 4\r\n")
+    path.write_bytes("angles_deg = [+7.5, -0.0]  # in °\r\nframes = 4\r\n".encode(encoding))
     plan = load_plan(path)
     assert (plan.frames, plan.settle_s) == (4, Plan().settle_s)
     assert [str(stop) for stop in plan.stops[:2]] == ["left eye at +7.5°", "left eye at +0°"]
@@ -35,6 +36,7 @@ def test_a_file_from_notepad_changes_only_its_own_keys(tmp_path):
         ("frame = 3", "frame"),
         ("frames = 100000", "frames"),
         ("frames = = 3", "line 1"),
+        ("a = " + "[" * 5000, "Cannot use"),
         ("#" * 70_000, "too large"),
     ],
     ids=lambda value: value[:20],
