@@ -10,7 +10,6 @@ from capture.session import SessionWriter, Take
 from capture.shot import Shot
 
 MAX_WAITING_STOPS = 4  # 26 MB each at full size
-DISK_TIMEOUT_S = 60.0
 
 
 class Recorder:
@@ -29,7 +28,7 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         try:
             for _place in range(MAX_WAITING_STOPS):
-                self._wait_for_room()
+                self._writer.wait_for_disk(self._room)
         except CaptureError:
             self._thread.shutdown(wait=False, cancel_futures=True)
             raise
@@ -39,15 +38,8 @@ class Recorder:
 
     def add(self, shot: Shot, seated_s: float, on_saved: Callable[[Take], None]) -> None:
         """`on_saved` is called on the writer's thread, once the stop would survive a crash."""
-        self._wait_for_room()
+        self._writer.wait_for_disk(self._room)
         self._thread.submit(self._save, shot, seated_s, on_saved)
-
-    def _wait_for_room(self) -> None:
-        if not self._room.acquire(timeout=DISK_TIMEOUT_S):
-            raise CaptureError(
-                f"The disk that holds {self._writer.session.path.parent} has not finished a write "
-                f"in {DISK_TIMEOUT_S:g} s. Check the disk, then resume."
-            )
 
     def _save(self, shot: Shot, seated_s: float, on_saved: Callable[[Take], None]) -> None:
         try:

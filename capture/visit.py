@@ -9,10 +9,11 @@ from capture.errors import CaptureError
 from capture.events import Listener
 from capture.plan import Plan, needed_bytes
 from capture.runner import Runner
-from capture.session import Header, Session, SessionWriter
+from capture.session import Header, Session, SessionWriter, read_summary
 from capture.station import Station
 from capture.study.folder import Study, Visit
 from capture.study.register import record_finished
+from capture.study.samples import begun
 
 # What may change between two sittings without changing what a frame or an angle means.
 _ADJUSTABLE = {
@@ -28,6 +29,8 @@ def begin_visit(
     """Start a new session. Nothing is created unless it can be carried through."""
     study.require_consent(subject)
     _check_ready(study, plan, station, saved_stops=0)
+    if study.simulated:
+        _check_population(study, subject, station.population)
     visit = study.new_visit(subject)
     consent = study.consent(subject)
     header = Header(
@@ -78,6 +81,16 @@ def _check_ready(study: Study, plan: Plan, station: Station, saved_stops: int) -
             f"The disk that holds {study.folder} is too full: the session needs "
             f"{needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free. Free some space."
         )
+
+
+def _check_population(study: Study, subject: str, population: str) -> None:
+    """In another population, the same id is another person."""
+    for visit in begun(study.visits(subject))[-1:]:
+        if (earlier := read_summary(visit.file).header.population) != population:
+            raise CaptureError(
+                f"{visit.subject} in {study.folder} is from the {earlier} population, and would "
+                f"have other eyes in the {population} one. Use another study folder."
+            )
 
 
 def _check_same(session: Session, visit: Visit, station: Station) -> None:

@@ -23,6 +23,8 @@ from capture.session.records import BurstRecord, FrameRecord, Header, LogEntry, 
 from capture.shot import Burst, Shot
 from processing.files import make_private_folder, write_private
 
+DISK_TIMEOUT_S = 60.0
+
 
 @contextmanager
 def locked_session(path: Path) -> Iterator[None]:
@@ -81,7 +83,7 @@ class SessionWriter:
         if shot.stop not in self.session.header.plan.stops:
             raise CaptureError(f"The {shot.stop} is not in this session's plan.")
         bursts = {camera: _describe(burst) for camera, burst in shot.bursts.items()}
-        with self._writing:
+        with self._turn():
             take = Take(
                 number=self._next_number(),
                 seated_s=seated_s,
@@ -108,7 +110,7 @@ class SessionWriter:
         eye: Eye | None = None,
         take: int | None = None,
     ) -> None:
-        with self._writing:
+        with self._turn():
             number = self._next_number()
             entry = LogEntry(
                 number=number, seated_s=seated_s, kind=kind, text=text, eye=eye, take=take
@@ -123,7 +125,7 @@ class SessionWriter:
         `register` is called while the parts still exist, so a resume repeats it after a crash.
         """
         path = self.session.path
-        with self._writing, _saving(path):
+        with self._turn(), _saving(path):
             if path.exists():  # an earlier try got as far as the rename
                 check_merged(path, self.session)
             else:
@@ -148,6 +150,21 @@ class SessionWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def wait_for_disk(self, freed_by_a_write: "threading.Lock | threading.Semaphore") -> None:
+        if not freed_by_a_write.acquire(timeout=DISK_TIMEOUT_S):
+            raise CaptureError(
+                f"The disk that holds {self.session.path.parent} has not finished a write in "
+                f"{DISK_TIMEOUT_S:g} s. Check the disk, then resume."
+            )
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        self.wait_for_disk(self._writing)
+        try:
+            yield
+        finally:
+            self._writing.release()
 
     def _next_number(self) -> int:
         return max((record.number for record in self.session.records), default=0) + 1

@@ -217,3 +217,24 @@ def test_room_and_limits_are_checked_before_a_session_exists(sitting, monkeypatc
     with pytest.raises(CaptureError, match="50 MB are free"):
         begin_visit(it.study, "s043", Plan(), it.station, it.listener)
     assert it.study.visits("s043") == []
+
+
+def test_a_disk_that_hangs_is_named_without_waiting_for_it(sitting, monkeypatch):
+    it, disk_is_back = sitting(angles_deg=[10]), threading.Event()
+    monkeypatch.setattr(session_writer, "DISK_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(session_writer, "write_private", lambda *_, **__: disk_is_back.wait(10))
+    try:
+        with pytest.raises(CaptureError, match="has not finished a write"):
+            it.runner.sweep("left")
+        assert not it.of(StopSaved)
+    finally:
+        disk_is_back.set()
+        eventually(lambda: not any(t.name.startswith("writer") for t in threading.enumerate()))
+
+
+def test_a_simulated_subject_keeps_their_eyes_from_visit_to_visit(sitting):
+    it = sitting()
+    with make_station(SMALL, simulate=True, fast=True, population="wide") as station:
+        with pytest.raises(CaptureError, match="default population"):
+            begin_visit(it.study, "s042", Plan(), station, it.listener)
+        assert it.study.visits("s042") == [it.visit]
