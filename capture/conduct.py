@@ -50,12 +50,16 @@ def conduct(runner: Runner, operator: Operator) -> None:
     if runner.session.finished:
         return
     for eye in runner.session.header.plan.eyes:
-        if runner.missing(eye):
-            _prepare(runner, operator, eye)
-            runner.sweep(eye)
-        while _improve(runner, operator, eye):
-            pass
+        conduct_eye(runner, operator, eye)
     runner.unseat()
+
+
+def conduct_eye(runner: Runner, operator: Operator, eye: Eye, *, again: bool = False) -> None:
+    if again or runner.missing(eye):
+        _prepare(runner, operator, eye)
+        runner.sweep(eye, again=again)
+    while _improve(runner, operator, eye):
+        pass
 
 
 def _improve(runner: Runner, operator: Operator, eye: Eye) -> bool:

@@ -70,6 +70,12 @@ def capture(
         asked["eyes"] = EYES if eye is Eyes.BOTH else (eye.value,)
     opened = Study.for_capture(study, simulated=simulate)
     if consent is not None:
+        if (standing := opened.consent(subject)) and standing.form != consent.strip():
+            typer.echo(
+                f"Warning: {subject} already consented, with {standing.form} on "
+                f"{standing.recorded[:10]}. Check the id: is this the same person?",
+                err=True,
+            )
         opened.record_consent(subject, consent)
     opened.require_consent(subject)
 

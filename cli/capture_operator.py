@@ -9,7 +9,7 @@ from capture.conduct import Unattended
 from capture.plan import Eye
 from capture.session import Take
 from capture.station import Station
-from cli.zeroing import confirm, has_operator, zero_with_operator
+from cli.zeroing import ask, confirm, has_operator, zero_with_operator
 
 
 class Terminal:
@@ -57,6 +57,15 @@ class Terminal:
 
     def wants_new_sweep(self, eye: Eye, problem: str) -> bool:
         return self.offers_choices and self._confirm(f"Set zero and sweep the {eye} eye again?")
+
+    def eye_to_sweep_again(self, doubts: Sequence[str], eyes: Sequence[Eye]) -> Eye | None:
+        print("Before the volunteer leaves:", *doubts, sep="\n  ", file=sys.stderr)
+        question = f"Type {' or '.join(eyes)} to sweep that eye again, or keep to finish:"
+        choices: dict[str, Eye | None] = {"keep": None, **{eye: eye for eye in eyes}}
+        with self._prompting():
+            while (answer := ask(question)) not in choices:
+                pass
+        return choices[answer]
 
     def _confirm(self, question: str) -> bool:
         with self._prompting():

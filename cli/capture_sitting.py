@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from capture.conduct import conduct
+from capture.conduct import conduct, conduct_eye
 from capture.connect import make_station
 from capture.errors import CaptureError
 from capture.plan import Plan, needed_bytes
@@ -75,6 +75,7 @@ class Sitting:
                     self.output.started(self.study, runner.session)
                     if needs_rig:
                         conduct(runner, operator)
+                        self._settle_identity(visit, runner, operator)
                         print("The volunteer may sit back.", file=sys.stderr)
                     operator.raise_if_interrupted()
                     finish_visit(self.study, visit, runner)
@@ -84,6 +85,17 @@ class Sitting:
                 raise
         operator.raise_if_interrupted()
         return visit
+
+    def _settle_identity(self, visit: Visit, runner: Runner, operator: Terminal) -> None:
+        """While frames of the wrong eye can still be superseded: a finished file never changes."""
+        while (
+            operator.offers_choices
+            and not runner.session.finished
+            and (doubts := examine(self.study, visit).warnings)
+            and (eye := operator.eye_to_sweep_again(doubts, runner.session.header.plan.eyes))
+        ):
+            conduct_eye(runner, operator, eye, again=True)
+            runner.unseat()
 
     def _plan(self, earlier: Summary | None) -> Plan:
         plan = (earlier.header.plan if earlier else Plan()).changed(**self.asked)

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from capture.session import open_session
 from cli.capture import app
+from rig.sim.scene import Scene
 from tests.capture.campaign import FAULTS, MERGE_FAULTS, Run
 from tests.capture.conftest import SMALL
 from tests.capture.terminal import Terminal
@@ -23,7 +24,7 @@ def simulate(tmp_path):
     plan.write_text("angles_deg = [-20, 0]\nframes = 2")
     options = ["--study", tmp_path / "study", "--rig", profile, "--plan", plan]
     options += ["--simulate", "--fast", "--subject"]
-    return lambda *more: CliRunner().invoke(app, [*map(str, options), *more])
+    return lambda *more, typed=None: CliRunner().invoke(app, [*map(str, options), *more], typed)
 
 
 def events(result, name):
@@ -54,6 +55,21 @@ def test_a_second_visit_is_a_new_file_and_resuming_it_changes_nothing(simulate, 
     assert second["path"] == str(first.with_name("s042-v002.h5"))
     assert not events(simulate("s042", "--resume", "--json"), "stop_saved")
     assert (first.read_bytes(), len(list(tmp_path.rglob("*.h5")))) == (before, 2)
+
+
+def test_the_same_eye_twice_can_be_put_right_before_the_volunteer_leaves(simulate, monkeypatch):
+    present, seatings = Scene.present, iter(["left", "left", "right"])
+    monkeypatch.setattr(Scene, "present", lambda it, who, _, n: present(it, who, next(seatings), n))
+    monkeypatch.setattr("cli.capture_operator.has_operator", lambda: True)
+    result = simulate("s042", "--json", typed="y\ny\n\nright\ny\n")
+    assert result.stderr.index("the same eye") < result.stderr.index("may sit back")
+    assert [each["eye"] for each in events(result, "stop_saved")] == ["left"] * 2 + ["right"] * 4
+    assert not events(result, "warning")
+
+
+def test_another_consent_form_under_a_known_id_is_pointed_out(simulate):
+    first, again, other = (simulate("s042", "--resume", "--consent", f) for f in ("A", "A", "B"))
+    assert ["Check the id" in each.stderr for each in (first, again, other)] == [False, False, True]
 
 
 @pytest.mark.parametrize(
