@@ -34,6 +34,7 @@ def _rig_capture(arguments, environment, *standard_streams):
 class Terminal:
     def __init__(self, bench, arguments, *, patience_s=60):
         self.bench = bench
+        self.chair_is_empty = True
         self.events = []
         self.stderr = ""
         self._unread = {"out": b"", "err": b""}
@@ -60,6 +61,9 @@ class Terminal:
         self.process.join()
         for descriptor in (self._keyboard, *self._open):
             os.close(descriptor)
+
+    def type(self, line):
+        os.write(self._keyboard, f"{line}\n".encode())
 
     def named(self, event):
         return [each for each in self.events if each["event"] == event]
@@ -96,16 +100,16 @@ class Terminal:
             self.stderr += received.decode(errors="replace")
             if (answer := self._answer(self._unread[name].decode(errors="replace"))) is not None:
                 self._unread[name] = b""
-                os.write(self._keyboard, f"{answer}\n".encode())
+                self.type(answer)
 
     def _answer(self, prompt):
         if "chair empty" in prompt and "[y/N]" in prompt:
             while self.bench.axis.moving:  # a killed program leaves its last move running
                 time.sleep(0.005)
-            return "y"
+            return "y" if self.chair_is_empty else "no"
         if "mark:" in prompt:
             self.bench.put_arm_on_mark()
-            return "zero\n"  # and a stray Enter, which must not pass for the next answer
+            return "zero"
         if "Start the arm?" in prompt:
             for camera in self.bench.cameras.values():
                 camera.scene[HEIGHT // 2, WIDTH // 2] = EYE_MARKS[

@@ -1,5 +1,6 @@
 """rig-capture on the real drivers: a program of its own, through pyueye and pyserial."""
 
+import os
 import signal
 
 import pytest
@@ -7,9 +8,9 @@ import pytest
 from capture.session import open_session
 from capture.study.folder import Study
 from rig.rig import real_rig
-from tests.rig.helpers import SLOW_TABLE, resting_angle_deg, wait_until
+from tests.capture.terminal import Terminal
+from tests.rig.helpers import SLOW_TABLE, resting_angle_deg
 from tests.standins.bench import QUICK_TABLE
-from tests.standins.terminal import Terminal
 from tests.standins.ueye import SERIALS, read_stamp
 
 
@@ -17,17 +18,8 @@ def capture(bench, *options):
     # No settling, so that only proof of arrival keeps moving frames out. The stand-ins show noise
     # instead of an eye, which retakes would not cure.
     (bench.folder / "plan.toml").write_text("settle_s = 0\nretakes = 0\n")
-    return Terminal(
-        *("capture", "--subject", "s042", "--consent", "form 1", "--yes", *options),
-        *("--rig", bench.profile_path, "--study", bench.folder / "study"),
-        *("--plan", bench.folder / "plan.toml"),
-    )
-
-
-def zero_and_seat(terminal):
-    terminal.answer("[y/N]", "y")
-    terminal.answer("0° mark", "zero")
-    terminal.answer("Start the arm", "y")
+    options += ("--subject", "s042", "--consent", "form 1", "--study", bench.folder / "study")
+    return Terminal(bench, [*options, "--plan", bench.folder / "plan.toml"])
 
 
 @pytest.mark.parametrize(
@@ -36,8 +28,7 @@ def zero_and_seat(terminal):
 def test_every_frame_of_a_sweep_shows_its_own_camera_and_angle(make_bench, controller, pairing):
     bench = make_bench(controller, pairing=pairing)
     with capture(bench, "--eye", "left") as terminal:
-        zero_and_seat(terminal)
-        assert terminal.finish() == 0, terminal.screen
+        assert terminal.wait() == 0, terminal.stderr
 
     [visit] = Study.open(bench.folder / "study").visits("s042")
     session = open_session(visit.file)
@@ -65,12 +56,11 @@ def test_every_frame_of_a_sweep_shows_its_own_camera_and_angle(make_bench, contr
 def test_a_signal_brakes_the_arm_before_anything_else(make_bench, controller, name):
     bench = make_bench(controller, table=QUICK_TABLE | SLOW_TABLE)
     with capture(bench) as terminal:
-        zero_and_seat(terminal)
-        wait_until(lambda: bench.true_angle_deg < -1)
+        assert terminal.serve_until(lambda: bench.true_angle_deg < -1)
         already_sent = len(bench.port.received)
-        terminal.process.send_signal(signal.Signals[name])
-        assert terminal.finish() == 130, terminal.screen
-    assert "Traceback" not in terminal.screen
+        os.kill(terminal.process.pid, signal.Signals[name])
+        assert terminal.wait() == 130, terminal.stderr
+    assert "Traceback" not in terminal.stderr
     assert resting_angle_deg(bench) > -40  # it was bound for -52°
     since = b"".join(data for _, data in bench.port.received[already_sent:])
     # Apart from asking for the position, it sent nothing but the brake.
@@ -80,10 +70,9 @@ def test_a_signal_brakes_the_arm_before_anything_else(make_bench, controller, na
 def test_after_kill_9_the_one_move_ends_within_the_limits_and_the_rig_is_free(make_bench):
     bench = make_bench(table=QUICK_TABLE | {"speed_deg_per_s": 40})
     with capture(bench) as terminal:
-        zero_and_seat(terminal)
-        wait_until(lambda: bench.true_angle_deg < -1)
+        assert terminal.serve_until(lambda: bench.true_angle_deg < -1)
         terminal.process.kill()
-        terminal.finish()
+        terminal.wait()
     assert resting_angle_deg(bench) == pytest.approx(-52, abs=0.31)
     with real_rig(bench.profile) as rig:
         assert not rig.arm.is_zeroed
@@ -93,6 +82,6 @@ def test_a_key_pressed_earlier_answers_no_later_question(make_bench):
     bench = make_bench()
     with capture(bench) as terminal:
         terminal.type("y\nzero\n")  # long before it asks
-        terminal.answer("[y/N]", "no")
-        assert terminal.finish() == 1, terminal.screen
+        terminal.chair_is_empty = False
+        assert terminal.wait() == 1, terminal.stderr
     assert bench.axis.top_speed == 0

@@ -15,7 +15,6 @@ from rig.errors import CameraError, CancelledError, RigError
 from rig.rig import real_rig
 from tests.rig.helpers import take_pair
 from tests.standins.bench import SMALL_FRAMES
-from tests.standins.terminal import ROOT
 from tests.standins.ueye import SERIALS, read_stamp
 
 
@@ -192,5 +191,5 @@ def test_a_missing_driver_gets_install_advice(tmp_path):
         "from rig.discover import discover; print(discover().camera_fault)"
     )
     environment = os.environ | {"PYUEYE_DLL_PATH": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=ROOT)
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert b"Install IDS Software Suite" in printed
