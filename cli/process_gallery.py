@@ -81,6 +81,9 @@ def identify(
 ) -> None:
     """Say whose eye an image shows, or "nobody"."""
     method = options.chosen_method(frontalize, mask_quadrants, code, gallery)
+    if frontalize == "auto" and method.model and method.model.card.simulated:
+        # Nothing marks a single image as simulated, so it counts as real.
+        method = options.chosen_method(frontalize, mask_quadrants, code)
     from processing.gallery import Gallery
     from processing.template_file import is_template_file
 

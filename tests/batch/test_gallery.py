@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from capture.study.folder import Study
+from capture.study.frontalizer import name_frontalizer
 from processing.enrolment import enrol
 from processing.errors import IncomparableError, InputError
 from processing.extract import extract
@@ -15,6 +17,7 @@ from processing.gallery import Gallery
 from processing.manifest import load_manifest
 from processing.method import Method
 from processing.model_file import load_model, save_model
+from tests.study.sittings import PLAN, sit
 
 STORED = Path(__file__).with_name("version-1.gallery")
 
@@ -92,6 +95,15 @@ def test_a_gallery_remembers_the_model_that_changed_its_views(run, manifest):
             assert "model pix2pix" in run(*command, "g", "--frontalize", other, status=1).stderr
     with pytest.raises(IncomparableError, match="model pix2pix"):
         enrol("g", Gallery.of(extract(load_manifest(manifest), Method.named("other"))))
+
+
+def test_a_simulated_studys_model_does_not_reach_a_probe_unasked(run, eyes):
+    study = Study.for_capture(Path("study"), simulated=True)
+    sit(study, "s001", plan=PLAN.changed(eyes=["left"], cameras=["moving"]))
+    name_frontalizer(study, "pix2pix")
+    identify = ("identify", "eyes/s001/left_+30_1.png", "--gallery", "study", "--json")
+    assert json.loads(run(*identify).stdout)["frontalizer"] == "warp"
+    assert "Pix2Pix" in run(*identify, "--frontalize", "pix2pix").stdout
 
 
 def test_real_eyes_of_unknown_angle_get_the_command_that_trains(run, eyes):
