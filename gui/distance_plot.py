@@ -24,7 +24,7 @@ class DistancePlot(QWidget):
         super().__init__()
         self._findings: Findings | None = None
         self._caption = Label("", "small", "muted", wrap=True)
-        self._plot = plot = still_plot()
+        plot = still_plot()
         plot.setMinimumHeight(120)
         plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         plot.setYRange(0, 0.58, padding=0)

@@ -14,7 +14,6 @@ CLIPPED_LEVEL = 250
 class QuickLook:
     sharpness: float  # 0 to 100
     iris_level: float  # median grey level
-    clipped_fraction: float
 
 
 def quick_look(image: Image, iris: Ellipse | None) -> QuickLook:
@@ -29,15 +28,11 @@ def quick_look(image: Image, iris: Ellipse | None) -> QuickLook:
     disc[: max(round(here.cy - 0.3 * here.half_height_px), 0)] = 0  # the upper lid and its lashes
     levels = pixels[::2, ::2][disc[::2, ::2] > 0]
     if not levels.size:
-        return QuickLook(0.0, float(np.median(pixels)), float(np.mean(pixels >= CLIPPED_LEVEL)))
+        return QuickLook(0.0, float(np.median(pixels)))
 
     # Midway between the pupil and the iris, even when the pupil fills half the disc.
     darkest, on_iris = np.percentile(levels, [2, 70])
     pupil_below = (darkest + on_iris) / 2
     level = float(np.median(levels[levels >= pupil_below]))
     mask = (disc > 0) & (pixels >= pupil_below) & (pixels < min(1.7 * level, CLIPPED_LEVEL))
-    return QuickLook(
-        texture_sharpness(pixels, mask, iris.radius_px),
-        level,
-        float(np.mean(levels >= CLIPPED_LEVEL)),
-    )
+    return QuickLook(texture_sharpness(pixels, mask, iris.radius_px), level)
