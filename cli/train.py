@@ -47,6 +47,7 @@ def train(
 ) -> None:
     """Train a model for --frontalize. After an interruption, the same command goes on."""
     from processing.method import WARP
+    from processing.model_file import SHIPPED
     from processing.pix2pix.approaches import APPROACHES
     from processing.pix2pix.recipe import recipe_for
 
@@ -54,6 +55,8 @@ def train(
     if name is None:
         raise typer.BadParameter(f"name {_APPROACHES}.", param_hint="--approach")
     angles_deg = None if angles is None else options.angle_list(angles)
+    if str(out) in ("auto", "none", WARP, *SHIPPED) or out.name.endswith(f"+{WARP}"):
+        raise typer.BadParameter(f"--frontalize {out} means something else.", param_hint="--out")
     if out.exists():
         raise InputError(f"{out} already exists. Delete it, or name another file with --out.")
     recipe = None

@@ -63,7 +63,7 @@ def train_model(
         checkpoint.unlink()
 
     # Validate the file itself, as every command will run it.
-    method = Method.named(out)
+    method = Method.named(out.absolute())
     with progress("Validating", 2) as advance:
         before = recognition(split.validation, Method("none", code=code), None)
         advance(1)

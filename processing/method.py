@@ -41,6 +41,8 @@ class Method:
     def __post_init__(self) -> None:
         if not self.masked_quadrants < set(HOURS):
             raise InputError("mask at most three of the quadrants 3, 6, 9 and 12")
+        if self.calibration:
+            self.calibration.require_current_code()
         if self.pix2pix and (own_code := self.pix2pix.approach.code):
             object.__setattr__(self, "code", own_code)
         if self.pix2pix and self.searches_warp and CODES[self.code].resized == "code":

@@ -12,6 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from processing.codes import CODES
 from processing.errors import InputError
 from processing.files import write_private
 from processing.samples import Eye, Sample
@@ -57,6 +58,11 @@ class Model:
     @property
     def name(self) -> str:
         return self.path.stem if self.is_shipped else self.path.name
+
+    def require_current_code(self) -> None:
+        settings = CODES.get(self.card.code)
+        if settings is None or settings.bit_recipe != self.card.code_settings:
+            raise InputError(f"{self.path} was trained on other code settings. Train it again.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_model, (self.path,)  # a worker reads the file once, not once a task

@@ -13,12 +13,10 @@ from processing import match
 from processing.cache import cached_distances
 from processing.extract import Extraction
 from processing.method import Method
-from processing.samples import Sample
+from processing.samples import ESTIMATED_FRONTAL_DEG, Sample
 from processing.template import Template
 from processing.workers import Advance, ignore
 
-# An estimate is off by the eye's angle kappa, of up to 8 degrees, and by its own error.
-ESTIMATED_FRONTAL_DEG = 15.0
 _ESTIMATED_STEP_DEG = 10
 _SURELY_TURNED_DEG = 30  # no burst has both a frontal estimate and one that rounds to this
 

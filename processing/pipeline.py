@@ -15,7 +15,7 @@ from processing.geometry import Boundaries, Image
 from processing.hamming import rigid_scores
 from processing.normalize import Strip
 from processing.pix2pix.frontalizer import Frontalizer
-from processing.samples import Eye
+from processing.samples import ESTIMATED_FRONTAL_DEG, Eye
 from processing.segmentation import Segmentation, segment
 from processing.segmentation.networks import WEIGHTS
 from processing.template import Template, Templates, pack
@@ -56,6 +56,8 @@ def analyse(
     segmentation = segment(image, known)
     if angle_deg is None:
         angle_deg = estimate_gaze_deg(segmentation)
+        if abs(angle_deg) < ESTIMATED_FRONTAL_DEG:
+            frontalizer = None
     view = View.of(image, segmentation, angle_deg, eye)
     return Analysis(segmentation, view.strip, *encode_view(view, code, frontalizer))
 

@@ -11,6 +11,8 @@ Eye = Literal["left", "right"]
 CameraName = Literal["moving", "fixed"]
 
 FRONTAL_DEG = 5.0  # half the step between stops
+# An estimate is off by the eye's angle kappa, of up to 8 degrees, and by its own error.
+ESTIMATED_FRONTAL_DEG = 15.0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from processing.normalize import STRIP_COLUMNS, STRIP_ROWS
 from processing.pix2pix.approaches import Approach
 from processing.pix2pix.canvas import FLOW_SIZE
 
-PAPER_WIDTH = 64
 _FLOW_REACH = 8.0  # strip pixels for an output of 1, at the unit angle
 _FLOW_CELL = 4
 _HARMONICS, _DEGREE = 4, 3  # of the field around the ring, and from pupil to limbus

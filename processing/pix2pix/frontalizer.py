@@ -19,6 +19,8 @@ from processing.view import View
 
 Generator = Callable[[canvas.Planes], canvas.Planes]
 
+_BEYOND_DEG = 15  # how far a conditioned generator serves past its training: an estimate's error
+
 
 class Slot(NamedTuple):
     """What one generator serves. A conditioned one has neither an eye nor an angle."""
@@ -47,16 +49,18 @@ class Slot(NamedTuple):
 class Frontalizer:
     approach: Approach
     generators: Mapping[Slot, Generator]
+    trained_deg: tuple[float, float] = (0, 90)  # the least and the greatest angle, to either side
 
     @classmethod
     def of(cls, model: Model) -> Self:
         approach = APPROACHES.get(model.card.approach)
         if approach is None:
             raise InputError(f"{model.path} holds an approach of a newer irisrig. Upgrade it.")
-        if approach.code and CODES[approach.code].bit_recipe != model.card.code_settings:
-            raise InputError(f"{model.path} was trained on other code settings. Train it again.")
-        networks = model.arrays.items()
-        return cls(approach, {Slot.parse(slot): _Onnx(graph) for slot, graph in networks})
+        if approach.code:
+            model.require_current_code()
+        generators = {Slot.parse(slot): _Onnx(graph) for slot, graph in model.arrays.items()}
+        sizes_deg = [abs(angle_deg) for angle_deg in model.card.angles_deg]
+        return cls(approach, generators, (min(sizes_deg), max(sizes_deg)))
 
     def respond(self, view: View, settings: CodeSettings) -> Responses:
         """Frontal views, and those that no generator serves, are encoded as they are."""
@@ -76,7 +80,9 @@ class Frontalizer:
         if abs(angle_deg) < FRONTAL_DEG:
             return None
         if self.approach.conditioned:
-            return Slot(self.approach.name)
+            least_deg, most_deg = self.trained_deg
+            served = least_deg - _BEYOND_DEG <= abs(angle_deg) <= most_deg + _BEYOND_DEG
+            return Slot(self.approach.name) if served else None
         near = [slot for slot in self.generators if abs(slot.angle_deg - angle_deg) <= FRONTAL_DEG]
         if near and eye is None:
             raise InputError("This model has a generator for each eye. Name the eye with --eye.")

@@ -125,6 +125,7 @@ def test_a_study_names_its_model_and_records_what_is_trained_on_it(tmp_path, mon
     ("line", "status", "message"),
     [
         ("rig-train eyes/manifest.csv --out m --approach 1R2R", 2, "--approach"),
+        ("rig-train eyes/manifest.csv --out pix2pix", 2, "--out"),
         ("rig-train eyes/manifest.csv --out m --angles 30", 1, "takes off-angle images"),
         (f"rig-process compare {FRONTAL} {TURNED} --frontalize wrap", 1, "no model file wrap"),
         (f"rig-process compare {FRONTAL} {TURNED} --frontalize {FRONTAL}", 1, "is not a model"),

@@ -73,6 +73,22 @@ def test_a_generator_serves_only_its_own_eye_and_angle():
         frontalizer.slot_for(50, None)
 
 
+def test_a_conditioned_generator_is_not_used_far_from_its_training():
+    frontalizer = Method.named(SAMPLE).pix2pix  # trained at ±50°
+    served = [angle for angle in (-80, -58, 10, 40) if frontalizer.slot_for(angle, "right")]
+    assert served == [-58, 40]
+
+
+def test_a_view_estimated_to_be_frontal_is_left_alone(rendered):
+    frontalizer = Method.named("pix2pix").pix2pix
+    images = [read_image(path) for path in sorted(rendered.parent.glob("*/0_+0_0.png"))]
+    turned, image = max(
+        ((make_template([i]), i) for i in images), key=lambda pair: abs(pair[0].angle_deg)
+    )
+    assert abs(turned.angle_deg) > 5  # by angle kappa
+    assert np.array_equal(make_template([image], frontalizer=frontalizer).words, turned.words)
+
+
 def test_a_burst_is_fused_after_its_codes_are_generated(rendered):
     image = read_image(rendered.parent / "s001/0_+50_0.png")
     how = {"angle_deg": 50, "eye": "left", "code": "paper-codes", "frontalizer": copying("codes")}
@@ -151,10 +167,11 @@ def test_a_bad_model_file_is_named_as_such(tmp_path, monkeypatch, edit, message)
     assert not Path("sprung").exists()
 
 
-def test_a_model_of_other_code_settings_is_refused(tmp_path):
+@pytest.mark.parametrize("approach", ["codes", "warp"])
+def test_a_model_of_other_code_settings_is_refused(tmp_path, approach):
     settings = replace(CODES["paper-codes"], bandwidth=0.6).bit_recipe
     card = load_model(SAMPLE).card.model_copy(
-        update={"approach": "codes", "code_settings": settings}
+        update={"approach": approach, "code_settings": settings}
     )
     save_model(tmp_path / "old", card, {})
     with pytest.raises(InputError, match="other code settings"):
