@@ -202,7 +202,7 @@ class Inspector(QWidget):
             self._load()
 
         self._latest.worker.run(
-            lambda: correct(shown.visit.file, key, boundaries), stored, self._show_error
+            lambda: correct(shown.visit.file, key, boundaries), stored, self._show_error, saves=True
         )
 
     def _identify(self) -> None:

@@ -32,8 +32,14 @@ class Worker(QObject):
         job: Callable[[], T],
         done: Callable[[T], object],
         failed: Callable[[Exception], object],
+        *,
+        saves: bool = False,
     ) -> None:
+        """A job that `saves` the operator's work runs even if the window closes first."""
+
         def work() -> None:
+            if self.closed and not saves:
+                return
             try:
                 result = job()
             except Exception as error:
@@ -50,9 +56,9 @@ class Worker(QObject):
         self._posted.emit(call)
 
     def close(self) -> None:
-        """Wait for the running job. No answer is delivered after this."""
+        """Wait for the running job and any saves. No answer is delivered after this."""
         self.closed = True
-        self._thread.shutdown(cancel_futures=True)
+        self._thread.shutdown()
 
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self.closed:
