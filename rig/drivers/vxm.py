@@ -64,16 +64,16 @@ class VxmTable(SerialTable):
     def _read_answer(self) -> tuple[str, int]:
         for _ in self._waiting():
             self._received += self._link.read()
+            try:
+                answer = parse_report(self._received)
+            except ValueError:
+                raise self._link.garbled(self._received) from None
             # There is no banner: the only sign of a reboot is that it is off line again.
             if self._received.lstrip(b"^")[:1] in {b"J", b"b"}:
                 raise ZeroLostError(
                     f"{self._link.name} was reset or taken off line, so its zero is void. Have "
                     "the volunteer sit back, then set zero."
                 )
-            try:
-                answer = parse_report(self._received)
-            except ValueError:
-                raise self._link.garbled(self._received) from None
             if answer is not None:
                 self._received, self._asked = b"", False
                 return answer
