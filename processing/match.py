@@ -136,13 +136,18 @@ def _spaces(
     """For each gallery angle that calls for a search: where to search, and who has that angle."""
     steps_deg = np.round(gallery_deg / _ANGLE_STEP_DEG) * _ANGLE_STEP_DEG
     probe_deg = round(probe.angle_deg / _ANGLE_STEP_DEG) * _ANGLE_STEP_DEG
+    learned = Calibration(**method.calibration.arrays) if method.calibration else None
     for angle_deg in np.unique(steps_deg).tolist():
         # Two views from one side still differ, since their boundaries are less sure.
         apart_deg = max(abs(probe_deg - angle_deg), 0.4 * abs(probe_deg), 0.4 * abs(angle_deg))
         if apart_deg < _LEAST_APART_DEG:
             continue
-        if method.calibration:
-            space = Calibration(**method.calibration.arrays).space(angle_deg, probe_deg, probe.eye)
+        if (
+            learned
+            and learned.covers(angle_deg, probe.eye)
+            and learned.covers(probe_deg, probe.eye)
+        ):
+            space = learned.space(angle_deg, probe_deg, probe.eye)
         else:
             space = free_space(apart_deg)
         yield space, steps_deg == angle_deg

@@ -8,6 +8,8 @@ from processing.geometry import Floats
 from processing.samples import Eye
 from processing.warp.modes import MIRRORED, WarpSpace
 
+_BEYOND_DEG = 5  # an estimated angle includes the eye's angle kappa
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
@@ -18,6 +20,17 @@ class Calibration:
     modes: Floats  # angles x modes x terms
     weights: Floats  # angles x sectors x bands
     costs_sd: Floats  # angles
+
+    def covers(self, angle_deg: float, eye: Eye | None) -> bool:
+        """Whether an angle lies among those learned, for that eye or, if unknown, for both."""
+        as_left_deg = {"left": [angle_deg], "right": [-angle_deg], None: [angle_deg, -angle_deg]}[
+            eye
+        ]
+        lowest_deg, highest_deg = (
+            self.angles_deg[0] - _BEYOND_DEG,
+            self.angles_deg[-1] + _BEYOND_DEG,
+        )
+        return all(lowest_deg <= each <= highest_deg for each in as_left_deg)
 
     def space(self, gallery_deg: float, probe_deg: float, eye: Eye | None) -> WarpSpace:
         if eye == "right":

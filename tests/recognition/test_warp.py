@@ -83,6 +83,7 @@ def test_calibration_learns_the_warp_and_distrusts_a_spoilt_wedge():
         pairs.append(Pair(example(seed, 50, spoilt), example(seed, 0, iris(seed))))
     learned = Calibration(**fit(pairs, lambda _: None))
 
+    assert [learned.covers(50, eye) for eye in ("left", "right", None)] == [True, False, False]
     turn, outward = TURN[0, ::8], np.array([0.5])
     left, right = learned.space(0, 50, "left"), learned.space(0, -50, "right")
     around = 2 * displacements(left.mean, CODES["default"], turn, outward)[0, :, 0]
