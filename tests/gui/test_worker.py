@@ -1,9 +1,13 @@
 import time
 
-from gui.worker import Worker
+import pytest
 
 
-def test_closing_drops_waiting_jobs_but_not_a_save(qtbot):
+def test_closing_drops_waiting_jobs_but_not_a_save(request):
+    pytest.importorskip("PySide6.QtWidgets", reason="needs Qt's libraries", exc_type=ImportError)
+    from gui.worker import Worker
+
+    request.getfixturevalue("qapp")
     worker, ran = Worker("test"), []
 
     def until_closed():
