@@ -97,5 +97,6 @@ CODES |= {
     "paper-strips": replace(_PAPER, resized="strip"),
     "paper-codes": replace(_SQUARE, resized="code"),
     "paper-256": _NARROW,
+    "paper-unturned": replace(_PAPER, rotation_deg=0),  # the distance as both papers print it
     **{f"paper-{name}": replace(_SQUARE, kept_strips=strips) for name, strips in BLOCKS.items()},
 }

@@ -77,5 +77,7 @@ def write_document(out: Path, title: str, sections: Sequence[Section], *, simula
 def _csv_cells(cell: Cell, has_interval: bool) -> str:
     if isinstance(cell, Estimate):
         return ",".join("" if n != n else f"{n:.6g}" for n in (cell.value, *cell.interval))
+    if cell == "-":
+        return ",," * has_interval
     is_number = re.fullmatch(r"[+-]?[\d.]+[°%]?", text := str(cell))
     return (text.rstrip("°") if is_number else text_cell(text)) + ",," * has_interval

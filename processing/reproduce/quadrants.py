@@ -1,12 +1,13 @@
 """Kota and Karakaya, "Improving Off-angle Iris Recognition using Iris Quadrant Masking"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from processing.codes import CODES
+from processing.codes import CODES, CodeName
 from processing.document import Cell, Section, Table, plots, write_document
 from processing.examples import Example, checksum
 from processing.method import Method
@@ -19,7 +20,6 @@ from processing.reproduce.tasks import Result, Task, complete
 from processing.scores import Scores, encode_examples
 from processing.workers import Progress, Workers
 
-_CODE = "paper"
 _CLOCKWISE = sorted(HOURS)
 _MASKED = {
     "entire iris": frozenset[int](),
@@ -29,12 +29,12 @@ _MASKED = {
 }
 # Table II: genuine and impostor mean and deviation.
 _PAPER_DISTANCES = {
-    "entire iris": "0.309 ± 0.101, 0.489 ± 0.018",
-    "only 3": "0.293 ± 0.105, 0.487 ± 0.031",
-    "only 6": "0.330 ± 0.126, 0.488 ± 0.029",
-    "only 9": "0.289 ± 0.103, 0.489 ± 0.034",
-    "only 12": "0.346 ± 0.117, 0.494 ± 0.061",
-    "only 3 and 9": "0.291 ± 0.098, 0.488 ± 0.024",
+    "entire iris": "0.309±0.101, 0.489±0.018",
+    "only 3": "0.293±0.105, 0.487±0.031",
+    "only 6": "0.330±0.126, 0.488±0.029",
+    "only 9": "0.289±0.103, 0.489±0.034",
+    "only 12": "0.346±0.117, 0.494±0.061",
+    "only 3 and 9": "0.291±0.098, 0.488±0.024",
 }
 _PAPER_EER = {
     "entire iris": "1.249%",
@@ -53,29 +53,35 @@ def reproduce(
     data: Dataset, out: Path, workers: Workers, progress: Progress
 ) -> tuple[Path, list[Claim]]:
     """Nothing is trained, so all subjects are compared with each other, without folds."""
-    tasks = [
-        Task(
-            f"quadrants_{angle:+g}",
-            repr((CODES[_CODE], checksum(data.at(0, angle)), data.people)),
-            partial(_compare, data.at(0), data.at(angle), data.people),
-        )
-        for angle in data.angles_deg
-    ]
-    results = complete(tasks, out / "runs", workers, progress, "Comparing")
-    pooled = {
-        name: Scores.pooled([r.scores for r in results if r.method == name]) for name in _MASKED
-    }
+
+    def scored(code: CodeName, name: str) -> tuple[list[Result], dict[str, Scores]]:
+        tasks = [
+            Task(
+                f"{name}_{angle:+g}",
+                repr((CODES[code], checksum(data.at(0, angle)), data.people)),
+                partial(_compare, data.at(0), data.at(angle), data.people, code),
+            )
+            for angle in data.angles_deg
+        ]
+        found = complete(tasks, out / "runs", workers, progress, "Comparing")
+        return found, {
+            m: Scores.pooled([r.scores for r in found if r.method == m]) for m in _MASKED
+        }
+
+    results, pooled = scored("paper-unturned", "unturned")
+    turned = scored("paper", "quadrants")[1]
     claims = _claims(pooled)
     scale = (
         f"{describe(data)} Every frontal frame meets every off-angle one"
         f" ({', '.join(map(degrees, data.angles_deg))}): {len(pooled['entire iris'].distances):,}"
-        " pairs, on the paper's six-strip code, at the best rotation within"
-        f" ±{CODES[_CODE].rotation_deg}°. Ranges are 95% intervals from resampling subjects. A"
-        " claim has held if its whole interval lies on its side."
+        " pairs, on the paper's six-strip code, with no rotation search, as its formula has none."
+        " Ranges are 95% intervals from resampling subjects. A claim has held if its whole"
+        " interval lies on its side."
     )
     sections = [
         Section("The paper's claims", scale, [claims_table(claims, also="d_prime")]),
         _pooled_section(pooled),
+        _turned_section(turned),
         _angle_section(results, data.angles_deg),
         _picture_section(results, pooled),
         exclusions(data),
@@ -86,11 +92,11 @@ def reproduce(
 
 
 def _compare(
-    frontal: Sequence[Example], turned: Sequence[Example], people: list[str]
+    frontal: Sequence[Example], turned: Sequence[Example], people: list[str], code: CodeName
 ) -> list[Result]:
-    gallery, probes = encode_examples(frontal, _CODE), encode_examples(turned, _CODE)
+    gallery, probes = encode_examples(frontal, code), encode_examples(turned, code)
     return [
-        Result.of(name, 0, gallery, probes, Method("none", masked, _CODE), people)
+        Result.of(name, 0, gallery, probes, Method("none", masked, code), people)
         for name, masked in _MASKED.items()
     ]
 
@@ -162,9 +168,32 @@ def _pooled_section(pooled: dict[str, Scores]) -> Section:
     return Section("Regions", text, [Table("regions", headings, rows)], figures)
 
 
+def _turned_section(pooled: dict[str, Scores]) -> Section:
+    text = (
+        "The same claims when each region gets its best rotation within"
+        f" ±{CODES['paper'].rotation_deg}°, as in the matching commands. That undoes much of a lone"
+        " quadrant's sideways shift, so the orderings can change."
+    )
+    rows = [
+        [
+            name,
+            estimate(s, "eer"),
+            _PAPER_EER.get(name, "-"),
+            estimate(s, "d_prime"),
+            estimate(s, "genuine_mean"),
+        ]
+        for name, s in pooled.items()
+    ]
+    regions = Table("regions-turned", ["Region", "EER", "Paper's EER", "d′", "Genuine mean"], rows)
+    claims = replace(claims_table(_claims(pooled), also="d_prime"), name="claims-turned")
+    return Section("With a rotation search", text, [claims, regions])
+
+
 def _angle_section(results: list[Result], angles_deg: list[float]) -> Section:
     at = {(result.method, result.angle_deg): result.scores for result in results}
-    rows = [[name, *(estimate(at[name, angle], "eer") for angle in angles_deg)] for name in _MASKED]
+    rows = [
+        [name, *(str(estimate(at[name, angle], "eer")) for angle in angles_deg)] for name in _MASKED
+    ]
     sides: list[list[Cell]] = []
     # At a positive angle the camera stands to the image's left, at 9 o'clock.
     for side, hours in (("near the camera", (3, 9)), ("far from the camera", (9, 3))):
