@@ -24,7 +24,7 @@ def picture(view: View, approach: Approach) -> Planes:
     if approach.code is None:
         # Only what varies around the ring makes bits. The dark rim would mislead the field.
         fine = cv2.GaussianBlur(texture(strip), (0, 0), 1.2)
-        fine -= cv2.blur(fine, (41, 1))
+        fine = cv2.subtract(fine, cv2.blur(fine, (41, 1)))
         contrast = fine / (2 * np.abs(fine[strip.mask]).mean() + 1e-6)
         planes = [_resized(np.tanh(contrast), FLOW_SIZE), _resized(strip.mask, FLOW_SIZE) > 0.999]
     elif approach.output == "strip":

@@ -60,7 +60,11 @@ def trade_offs(evaluation: Evaluation, genuine: Choice) -> tuple[bytes, bytes]:
         widest = max(map(abs, evaluation.at_angle))
         for angle, here in evaluation.at_angle.items():
             colour = colormaps["plasma"](0.85 * abs(angle) / widest)
-            style = {"color": colour, "linewidth": 1.2, "linestyle": "--" if angle < 0 else "-"}
+            style: dict[str, Any] = {
+                "color": colour,
+                "linewidth": 1.2,
+                "linestyle": "--" if angle < 0 else "-",
+            }
             groups.append((degrees(angle), here, style))
     distances = evaluation.pairs.distances
     room = 1.0  # percentage points below 100 that the ROC plot must show
