@@ -36,7 +36,8 @@ def test_a_blink_is_retaken_on_the_spot(sitting):
     it = sitting()
 
     def blink_once_at_zero(event):
-        it.scene.eyes_closed = event == Approaching(Stop("left", 0)) and not it.of(Retaking)
+        if isinstance(event, Approaching):  # the writer's events come at any moment
+            it.scene.eyes_closed = event.stop == Stop("left", 0) and not it.of(Retaking)
 
     it.on_event = blink_once_at_zero
     it.runner.sweep("left")
