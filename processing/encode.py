@@ -57,7 +57,9 @@ def filtered(strip: Strip, settings: CodeSettings) -> Responses:
     if settings.guarded:
         strip = Strip(strip.pixels, cv2.erode(strip.mask.astype(np.uint8), np.ones((5, 5))) > 0)
     contrast = _tamed(texture(strip), strip.mask) if settings.guarded else texture(strip)
-    spectrum = np.fft.rfft(smoothing @ contrast)[:, : settings.columns // 2]
+    # Not `@`: BLAS would wake its threads for this, and leave them spinning on every core.
+    smoothed = np.einsum("rs,sc->rc", smoothing, contrast)
+    spectrum = np.fft.rfft(smoothed)[:, : settings.columns // 2]
     # With no negative frequencies, the result holds the even and the odd filter's responses.
     analytic = np.fft.ifft(spectrum * passbands[:, None], settings.columns)
     visible = strip.mask[rows, :: STRIP_COLUMNS // settings.columns]

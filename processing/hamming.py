@@ -92,10 +92,10 @@ def _best_turns(
     best_turn: NDArray[np.int32],
 ) -> None:
     other_bits, other_valid, step = wrapped[0].ravel(), wrapped[1].ravel(), wrapped.shape[2]
-    valid = np.empty_like(kept)
+    bits, valid = np.empty_like(kept), np.empty_like(kept)  # aligned, which a gallery may not be
     for entry in range(len(gallery)):
-        bits = gallery[entry, 0]
         for word in range(len(kept)):
+            bits[word] = gallery[entry, 0, word]
             valid[word] = gallery[entry, 1, word] & kept[word]
         lowest, shared_bits[entry], best_turn[entry] = np.inf, 0, 0
         for turn in range((len(other_bits) - len(bits)) // step + 1):
