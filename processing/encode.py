@@ -41,7 +41,7 @@ def encode(strip: Strip, settings: CodeSettings) -> IrisCode:
 
 def respond(strip: Strip, settings: CodeSettings) -> Responses:
     if settings.resized == "strip":
-        strip = Strip(from_square(cv2.resize(strip.pixels, SQUARE)), strip.mask)
+        strip = Strip(from_square(cv2.resize(strip.pixels, SQUARE).astype(np.float32)), strip.mask)
     if settings.resized == "code":
         whole = filtered(strip, replace(settings, resized=None, columns=STRIP_COLUMNS))
         return Responses(_squeezed(whole.values > 0) - 0.5, _squeezed(whole.visible) > 0.999)

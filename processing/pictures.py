@@ -47,7 +47,7 @@ def code_picture(template: Template) -> Picture:
     """The strips from the top in the order of their names: 1 white, 0 black, masked grey."""
     code = template.unpacked()
     palette = np.array([_BLACK, _WHITE, _GREY], np.uint8)
-    return palette[np.concatenate(np.where(code.valid, code.bits, 2))]
+    return np.asarray(palette[np.concatenate(np.where(code.valid, code.bits, 2))])
 
 
 def agreement_picture(agreement: NDArray[np.int8]) -> Picture:
@@ -62,4 +62,4 @@ def _tinted(grey: Image, where: NDArray[np.bool_]) -> Picture:
 
 
 def _fixed_point(points: Floats) -> NDArray[np.int32]:
-    return np.round(points.clip(-1e5, 1e5) * (1 << _SUBPIXEL_BITS)).astype(np.int32)
+    return np.asarray(np.round(points.clip(-1e5, 1e5) * (1 << _SUBPIXEL_BITS)), np.int32)

@@ -57,7 +57,8 @@ def _step(distance: Layer, width: float) -> Layer:
 def _photograph(rng: np.random.Generator, scene: Layer) -> Image:
     """Add what a lamp, a lens and a sensor do."""
     lit: Layer = scene * np.exp(rng.uniform(0, 0.3) * _clouds(rng, rng.uniform(90, 300)))
-    lit = cv2.GaussianBlur(lit, (0, 0), rng.choice([0.4, 0.6, 1.0, 1.6, 3.0]) * rng.uniform(0.7, 1))
+    blur_px = rng.choice([0.4, 0.6, 1.0, 1.6, 3.0]) * rng.uniform(0.7, 1)
+    lit = np.asarray(cv2.GaussianBlur(lit, (0, 0), blur_px), np.float32)
     if rng.random() < 0.35:
         lit += rng.uniform(0.3, 1.5) * (lit - cv2.GaussianBlur(lit, (0, 0), 1.5))
     lit += rng.uniform(0, 5) * _clouds(rng, rng.uniform(1.2, 2.5))

@@ -75,7 +75,7 @@ class Window:
         return np.add((points_in_view + 0.5) * self.scale - 0.5, (self.left, self.top))
 
     def to_view(self, points: Floats) -> Floats:
-        return np.subtract(points + 0.5, (self.left, self.top)) / self.scale - 0.5
+        return np.asarray((points + 0.5 - np.array([self.left, self.top])) / self.scale - 0.5)
 
     def ellipse_in_view(self, ellipse: Ellipse) -> Ellipse:
         cx, cy = self.to_view(ellipse.centre)
