@@ -11,6 +11,7 @@ from processing.codes import CODES, CodeSettings
 from processing.encode import Responses, respond
 from processing.errors import InputError
 from processing.model_file import Model
+from processing.onnx_session import open_network
 from processing.pix2pix import canvas
 from processing.pix2pix.approaches import APPROACHES, Approach
 from processing.pix2pix.voting import vote
@@ -100,10 +101,4 @@ class _Onnx:
 
     @functools.cached_property
     def _session(self) -> Any:
-        import onnxruntime  # slow to load, and matching stored templates needs none of it
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches run an image on each core
-        return onnxruntime.InferenceSession(
-            self.graph.tobytes(), options, providers=["CPUExecutionProvider"]
-        )
+        return open_network(self.graph.tobytes())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from processing.geometry import Floats, Image
+from processing.onnx_session import open_network
 from processing.segmentation.window import Window
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
@@ -42,10 +43,4 @@ def _run(name: str, view: Image) -> tuple[Floats, float]:
 
 @functools.cache
 def _session(name: str) -> Any:
-    import onnxruntime  # slow to load, and matching stored templates needs none of it
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # batches run an image on each core
-    return onnxruntime.InferenceSession(
-        WEIGHTS / f"{name}.onnx", options, providers=["CPUExecutionProvider"]
-    )
+    return open_network(WEIGHTS / f"{name}.onnx")
