@@ -1,11 +1,11 @@
 """rig-capture: take one subject's session at the terminal."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cli import capture_options as options
 from cli.failure import reporting_failures
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -21,12 +21,8 @@ class Eyes(StrEnum):
 @reporting_failures()
 def capture(
     subject: Annotated[str, typer.Option(metavar="ID", help="A pseudonym, such as s042.")],
-    study: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The study's folder. The default is printed.")
-    ] = None,
-    rig: Annotated[
-        Path | None, typer.Option(metavar="PROFILE.toml", help="The rig profile; see rig-check.")
-    ] = None,
+    study: options.StudyFolder = None,
+    rig: options.Profile = None,
     eye: Annotated[
         Eyes | None, typer.Option(case_sensitive=False, help="Default: both, left first.")
     ] = None,
@@ -37,7 +33,7 @@ def capture(
         str | None,
         typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file."),
     ] = None,
-    simulate: Annotated[bool, typer.Option("--simulate", help="Use the simulated rig.")] = False,
+    simulate: options.Simulate = False,
     fast: Annotated[
         bool, typer.Option("--fast", help="With --simulate: do not wait on the wall clock.")
     ] = False,

@@ -2,12 +2,12 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from capture.errors import CaptureError
+from cli import capture_options as options
 from cli.failure import reporting_failures
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -21,13 +21,9 @@ _INSTALL_ADVICE = (
 @app.command()
 @reporting_failures()
 def gui(
-    study: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The study's folder. The default is printed.")
-    ] = None,
-    rig: Annotated[
-        Path | None, typer.Option(metavar="PROFILE.toml", help="The rig profile; see rig-check.")
-    ] = None,
-    simulate: Annotated[bool, typer.Option("--simulate", help="Use the simulated rig.")] = False,
+    study: options.StudyFolder = None,
+    rig: options.Profile = None,
+    simulate: options.Simulate = False,
     plan: Annotated[
         str, typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file.")
     ] = "default",

@@ -1,0 +1,14 @@
+"""Options that rig-capture and rig-gui share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The study's folder. The default is printed.")
+]
+Profile = Annotated[
+    Path | None, typer.Option(metavar="PROFILE.toml", help="The rig profile; see rig-check.")
+]
+Simulate = Annotated[bool, typer.Option("--simulate", help="Use the simulated rig.")]
