@@ -12,8 +12,6 @@ from cli.failure import reporting_failures
 from cli.progress import progress
 from processing.errors import InputError
 
-_QUICK_FRAMES = 2
-
 
 @reporting_failures()
 def reproduce(
@@ -38,18 +36,14 @@ def reproduce(
         experiments.require_torch()
     from capture.study.samples import record_derived
     from processing.document import Table
-    from processing.examples import chosen_frames
     from processing.files import make_private_folder
     from processing.reproduce import pix2pix_plan, pix2pix_report, pix2pix_runs, quadrants
     from processing.reproduce.dataset import Dataset
     from processing.workers import Workers
 
     workers = Workers(scheduler, processes)
-    samples = chosen_frames(
-        options.load_data(data, cache=False, every_frame=True, camera="moving"),
-        pix2pix_plan.ANGLES_DEG if paper == "pix2pix" else None,
-        None if preset == "paper" else _QUICK_FRAMES,
-    )
+    angles_deg = pix2pix_plan.ANGLES_DEG if paper == "pix2pix" else None
+    samples = experiments.load_frames(data, angles_deg, preset)
     make_private_folder(out)  # fail before the long part
     record_derived(data, "report", out, {sample.subject for sample in samples})
     dataset = Dataset.read(samples, workers, progress)

@@ -14,7 +14,6 @@ from processing.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
-_QUICK_FRAMES = 2  # a burst's frames are nearly alike: it is more people that teach
 _APPROACHES = "flow, warp, strips, codes, a block such as 1R2R3R1I, conditioned or voting"
 
 
@@ -71,13 +70,11 @@ def train(
     from capture.study.samples import record_derived
     from models.training import train_model, training_folder
     from models.validation import Split
-    from processing.examples import chosen_frames, read_examples
+    from processing.examples import read_examples
     from processing.files import make_private_folder
     from processing.workers import Workers
 
-    frames = None if preset == "paper" else _QUICK_FRAMES
-    samples = options.load_data(data, cache=False, every_frame=True, camera="moving")
-    samples = chosen_frames(samples, angles_deg, frames)
+    samples = experiments.load_frames(data, angles_deg, preset)
     make_private_folder(training_folder(out))  # fail before the long part
     examples, failures = read_examples(samples, Workers(), progress)
     options.note_left_out(((sample.name, reason) for sample, reason in failures), options.LISTED)
