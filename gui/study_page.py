@@ -19,13 +19,13 @@ from PySide6.QtWidgets import (
 from capture.study.export import export
 from capture.study.folder import Study
 from capture.study.register import State, SubjectStatus, list_subjects
-from capture.study.tracking import Advance
 from capture.study.verify import verify
 from gui import theme
 from gui.frontalizer_choice import FrontalizerChoice
 from gui.theme import Label, Note, Notes, button, card, column, row
 from gui.visit_browser import VisitBrowser
 from gui.worker import Worker, explain
+from processing.workers import Advance
 from rig.errors import CancelledError
 
 _COLOURS: dict[State, str] = {

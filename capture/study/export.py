@@ -9,9 +9,9 @@ from capture.errors import CaptureError
 from capture.session import Take
 from capture.study.folder import Study
 from capture.study.samples import Source, begun
-from capture.study.tracking import Track, untracked
 from processing.images import write_png
 from processing.manifest_row import ManifestRow, write_manifest
+from processing.workers import Progress, unwatched
 from rig.camera import CAMERA_ROLES, CameraRole
 
 
@@ -23,7 +23,7 @@ class Export:
     problems: list[str]  # what was too damaged to export
 
 
-def export(study: Study, out: Path, track: Track = untracked) -> Export:
+def export(study: Study, out: Path, progress: Progress = unwatched) -> Export:
     """Every frame of each stop's current take, of unfinished sessions too, but no blocked view."""
     if out.is_file() or (out.exists() and any(out.iterdir())):
         # Mixing two exports would keep the images of people who withdrew in between.
@@ -51,7 +51,7 @@ def export(study: Study, out: Path, track: Track = untracked) -> Export:
             return []
 
     rows: list[ManifestRow] = []
-    with track("Exporting", len(bursts)) as advance, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with progress("Exporting", len(bursts)) as advance, ThreadPoolExecutor(os.cpu_count()) as pool:
         try:
             for written in pool.map(write, bursts):
                 rows += written

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from capture.errors import CaptureError
-from processing.files import replacing
+from processing.files import write_private
 
 VERSION = 1
 
@@ -38,5 +38,4 @@ def read_record(path: Path, *required: str) -> Record:
 
 
 def write_record(path: Path, fields: Record) -> None:
-    with replacing(path, durable=True) as file:
-        file.write(encode(fields))
+    write_private(path, encode(fields), durable=True)

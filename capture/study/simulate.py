@@ -12,8 +12,8 @@ from capture.events import Event, StopSaved
 from capture.plan import Plan, needed_bytes
 from capture.station import Station
 from capture.study.folder import Study
-from capture.study.tracking import Advance, Track, untracked
 from capture.visit import begin_visit, finish_visit
+from processing.workers import Advance, Progress, unwatched
 from rig.errors import CancelledError
 from rig.profile import RigProfile
 from rig.sim import Population
@@ -29,13 +29,13 @@ class Simulation:
     _running: set[Station] = field(default_factory=set, init=False)
     _ended: bool = field(default=False, init=False)
 
-    def run(self, subjects: int, visits: int = 1, track: Track = untracked) -> None:
+    def run(self, subjects: int, visits: int = 1, progress: Progress = unwatched) -> None:
         """Subjects s001 onward, several at once, each on a simulated rig of their own."""
         self._check_space(subjects * visits)
         ids = [f"s{number:03d}" for number in range(1, subjects + 1)]
         stops = subjects * visits * len(self.plan.stops)
         with (
-            track("Simulating stops", stops) as advance,
+            progress("Simulating stops", stops) as advance,
             ThreadPoolExecutor(os.cpu_count()) as pool,
         ):
             try:

@@ -10,7 +10,7 @@ from capture.study.ledger import finished_sessions
 from capture.study.records import Record
 from capture.study.register import file_sha256
 from capture.study.samples import Source, begun
-from capture.study.tracking import Track, untracked
+from processing.workers import Progress, unwatched
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Verification:
     problems: list[str]
 
 
-def verify(study: Study, original: Study | None = None, track: Track = untracked) -> Verification:
+def verify(
+    study: Study, original: Study | None = None, progress: Progress = unwatched
+) -> Verification:
     """Check every file against the ledger. Only `original` can show that a copy is out of date."""
     if original and original.folder == study.folder:
         raise CaptureError(f"{study.folder} is the study itself, not a copy of it.")
@@ -33,7 +35,7 @@ def verify(study: Study, original: Study | None = None, track: Track = untracked
     ]
     if not study.ledger.path.exists() and any(visit.is_finished for visit in visits):
         problems.append(f"{study.ledger.path} is missing.")
-    with track("Verifying", len(visits)) as advance:
+    with progress("Verifying", len(visits)) as advance:
         for visit in visits:
             entry = finished_sessions(histories.get(visit.subject, [])).get(visit.name)
             problems += _check_visit(study, visit, entry)
