@@ -24,7 +24,8 @@ def read_image(path: str | Path) -> Image:
     """The picture in 8-bit grey, upright. Raises `InputError` if the file is not a whole image."""
     levels = _read_levels(Path(path))
     # Cameras store 10 or 12 bits in 16 without saying so; the brightest pixel tells.
-    bits = next(bits for bits in _SENSOR_BITS if int(levels.max()) < 1 << bits)
+    brightest = int(levels.max())
+    bits = next(bits for bits in _SENSOR_BITS if brightest < 1 << bits)
     return (levels >> (bits - 8)).astype(np.uint8)
 
 

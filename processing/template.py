@@ -65,10 +65,6 @@ class Templates:
     words: Words
     eyes: NDArray[np.str_] | None = None  # "left", "right" or ""; None if none is known
 
-    @property
-    def code_settings(self) -> CodeSettings:
-        return CODES[self.code]
-
     @classmethod
     def of(cls, templates: Sequence[Template]) -> Self:
         first = templates[0]
