@@ -1,6 +1,7 @@
 """The console in a real window. Without a display, run it under `xvfb-run -a`."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,6 @@ import numpy as np
 import psutil
 import typer
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication
 
 from capture.connect import make_station
 from capture.plan import Plan
@@ -24,7 +24,7 @@ from capture.station import Station
 from capture.study.folder import Study
 from capture.study.simulate import Simulation
 from capture.study.withdraw import withdraw
-from gui.app import open_console
+from gui.app import new_application, open_console
 from gui.eye_view import EyeView
 from rig.profile import SIMULATED_PROFILE
 from tests.gui.operator import Operator, wait
@@ -44,7 +44,7 @@ app(sys.argv[1:])
 
 @contextmanager
 def console(station: Station, study: Study) -> Iterator[Operator]:
-    window = open_console(QApplication(["irisrig"]), station, study, Plan())
+    window = open_console(new_application(), station, study, Plan())
     window.activateWindow()  # Xvfb has no window manager to do it
     try:
         yield Operator(window)
@@ -108,7 +108,8 @@ def sweep(
                     f"longest stall {max(stalls_ms):.0f} ms in sweeps, "
                     f"{gaps_ms.max():.0f} ms in all "
                     f"({np.sum(gaps_ms > 50)} over 50 ms); "
-                    f"memory {psutil.Process().memory_info().rss / 1e6:.0f} MB; "
+                    f"memory {psutil.Process().memory_info().rss / 1e6:.0f} MB, "
+                    f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-6:.0f} MB; "
                     f"load {psutil.getloadavg()[0]:.1f} on {os.cpu_count()} cores",
                     flush=True,
                 )

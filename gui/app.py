@@ -1,6 +1,8 @@
 """Starting the console."""
 
+import ctypes
 import gc
+import platform
 import sys
 
 from PySide6.QtCore import QTimer
@@ -12,6 +14,16 @@ from capture.study.folder import Study
 from gui.theme import apply_theme
 from gui.window import Window
 from rig.signals import halting_on_signals
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
+
+def new_application() -> QApplication:
+    # glibc gives each thread a heap that keeps its freed frames, so memory would creep up with
+    # every session. The limit has to be set before Qt starts threads.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    return QApplication(["irisrig"])
 
 
 def open_console(app: QApplication, station: Station, study: Study, plan: Plan) -> Window:
@@ -27,7 +39,7 @@ def open_console(app: QApplication, station: Station, study: Study, plan: Plan) 
 
 def run_console(station: Station, study: Study, plan: Plan) -> bool:
     """Returns when the window is closed: true if a signal closed it."""
-    app = QApplication(["irisrig"])
+    app = new_application()
     window = open_console(app, station, study, plan)
     signals: list[bool] = []
 
