@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +41,12 @@ def test_the_kernel_computes_the_textbook_distance(seed, name, valid_share):
     assert found.distance[0] == pytest.approx(min(expected), abs=1e-6)
     assert expected[found.shift[0] + 3] == pytest.approx(min(expected), abs=1e-9)
     assert np.array_equal(unpack(pack(one), SHAPES[name][1]).bits, one.bits)
+
+
+def test_the_kernel_is_also_right_on_a_processor_without_wide_vectors(tmp_path):
+    test = f"{__file__}::{test_the_kernel_computes_the_textbook_distance.__name__}"
+    plainest = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.call([sys.executable, "-m", "pytest", test], env=os.environ | plainest) == 0
 
 
 def test_threads_share_a_gallery_without_changing_a_distance():
