@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from processing.codes import CODES
 from processing.errors import InputError
 from processing.files import replacing
 from processing.method import Method
@@ -79,7 +80,9 @@ def prune(folder: Path, samples: Sequence[Sample]) -> None:
 
 
 def _key(sample: Sample, method: Method) -> Labels:
-    key = {"content": sample.fingerprint(), "angle_deg": sample.angle_deg}
+    # All of the code's settings, since the threshold decides which frames of a burst are fused.
+    code = repr(CODES[method.code])
+    key = {"content": sample.fingerprint(), "angle_deg": sample.angle_deg, "code": code}
     if method.model and _is_frontalized(sample, method):
         return key | {"eye": sample.eye, "model": method.model.digest}
     return key

@@ -124,8 +124,9 @@ def fuse(analyses: Sequence[Analysis]) -> Template:
 
 @functools.cache
 def settings_id(code: CodeName) -> str:
-    """Changes whenever the same image would give another template."""
-    digest = hashlib.sha256(f"{_REVISION} {CODES[code]}".encode())
+    """Changes whenever the same image would give another template, but not with a threshold."""
+    settings = CODES[code]
+    digest = hashlib.sha256(f"{_REVISION} {settings.bit_recipe} {settings.fragile_below}".encode())
     for name in ("finder", "outliner"):
         digest.update((WEIGHTS / f"{name}.onnx").read_bytes())
     return f"{code}-{digest.hexdigest()[:12]}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from processing.codes import CODES
 from processing.extract import extract
 from processing.images import read_image, write_png
 from processing.manifest import cache_folder, load_manifest
@@ -140,6 +141,8 @@ def test_the_cache_is_used_but_never_stale(manifest, eyes, monkeypatch):
     stored.write_bytes(stored.read_bytes()[:-8] + b"damaged!")
     assert remade() == 1
     assert remade(angle_deg=30.0) == 2
+    monkeypatch.setitem(CODES, "default", replace(CODES["default"], threshold=0.35))
+    assert remade(angle_deg=30.0) == 3
     monkeypatch.setattr("processing.cache.settings_id", lambda code: "a later release")
     assert remade(angle_deg=30.0) == 3
 

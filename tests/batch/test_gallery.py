@@ -10,6 +10,7 @@ import pytest
 
 from capture.study.folder import Study
 from capture.study.frontalizer import name_frontalizer
+from processing.codes import CODES
 from processing.enrolment import enrol
 from processing.errors import IncomparableError, InputError
 from processing.extract import extract
@@ -17,6 +18,7 @@ from processing.gallery import Gallery
 from processing.manifest import load_manifest
 from processing.method import Method
 from processing.model_file import load_model, save_model
+from processing.pipeline import settings_id
 from tests.study.sittings import PLAN, sit
 
 STORED = Path(__file__).with_name("version-1.gallery")
@@ -136,6 +138,20 @@ def test_the_threshold_tightens_and_other_settings_are_refused(manifest):
     assert crowd.identify(probe).threshold < small.identify(probe).threshold
     with pytest.raises(IncomparableError, match="other settings"):
         small.identify(replace(probe, settings="a later release"))
+
+
+@pytest.mark.parametrize(
+    ("change", "keeps_galleries"),
+    [
+        ({"threshold": 0.35, "impostor_sd": 0.011, "rotation_deg": 20}, True),
+        ({"bandwidth": 0.6}, False),
+        ({"fragile_below": 0.3}, False),
+    ],
+)
+def test_only_a_change_to_the_bits_outdates_a_gallery(monkeypatch, change, keeps_galleries):
+    before = settings_id("default")
+    monkeypatch.setitem(CODES, "default", replace(CODES["default"], **change))
+    assert (settings_id.__wrapped__("default") == before) == keeps_galleries
 
 
 def test_version_1_still_opens():
