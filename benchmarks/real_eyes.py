@@ -1,4 +1,4 @@
-"""What the warp search does on real eyes: one that turns, and many that are not each other.
+"""What the warp search does on real eyes: one that turns, many made to, and impostors.
 
 python -m benchmarks.real_eyes VIDEO FRAMES_CSV MANIFEST
 
@@ -8,19 +8,30 @@ pupil. MANIFEST is a set of frontal images.
 
 import csv
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import typer
+from scipy import ndimage
 
+from benchmarks import simulator_warp
 from processing import Method, ProcessingError, analyse, compare, load_manifest, match
+from processing.normalize import Strip
+from processing.pipeline import encode_view
+from processing.segmentation import segment
 from processing.template import Templates
+from processing.view import View
 from processing.warp.apply import warped
 from processing.warp.modes import TERMS
 
 METHODS = {name: Method(name) for name in ("none", "warp")}
+PAPER = Method("none", code="paper")
+# These bring the papers' distance near a real eye's at 40° to 50°: 0.30, and 0.18 once fitted.
+LARGEST_MOVE = (7.0, 5.0)  # in columns and rows
+NOISE_SHARE = 0.3  # of the texture's own spread
 
 
 def turning_eye(video: Path, frames_csv: Path, reference: int) -> None:
@@ -47,6 +58,44 @@ def turning_eye(video: Path, frames_csv: Path, reference: int) -> None:
             )
 
 
+def _as_if_turned(view: View, rng: np.random.Generator) -> View:
+    """A smooth warp with other radial profiles than the search's, and noise that none undoes."""
+    warp = rng.normal(size=(2, 10))
+    warp *= (LARGEST_MOVE / np.abs(simulator_warp.displacement(warp)).max(axis=(1, 2)))[:, None]
+    strip = simulator_warp.warped(view.strip, warp)
+    texture = strip.pixels - ndimage.gaussian_filter(strip.pixels, 5)
+    noise = ndimage.gaussian_filter(rng.normal(size=texture.shape), (1.5, 2.5))
+    pixels = strip.pixels + noise * NOISE_SHARE * texture[strip.mask].std() / noise.std()
+    return replace(view, strip=Strip(pixels.clip(0).astype(np.float32), strip.mask), angle_deg=45)
+
+
+def painted_warps(manifest: Path) -> None:
+    """Two frontal captures of each eye, the second one warped as a turned view would be."""
+    by_eye, rng, rows = defaultdict(list), np.random.default_rng(0), []
+    for sample in load_manifest(manifest):
+        by_eye[sample.subject, sample.eye].append(sample)
+
+    def distance(gallery: View, probe: View, method: Method) -> float:
+        one, other = (encode_view(view, method.code)[1] for view in (gallery, probe))
+        return match.distances(Templates.of([one]), other, method)[0]
+
+    for samples in (samples for samples in by_eye.values() if len(samples) > 1):
+        images = (sample.load()[0].image for sample in samples[:2])
+        frontal, second = (View.of(image, segment(image), 0, None) for image in images)
+        turned = _as_if_turned(second, rng)
+        fit = simulator_warp.fit_warp(frontal.strip, turned.strip)
+        fitted = replace(turned, strip=simulator_warp.warped(turned.strip, fit))
+        rows.append(
+            [distance(frontal, view, PAPER) for view in (turned, fitted)]
+            + [distance(frontal, turned, method) for method in METHODS.values()]
+        )
+    paper, paper_fitted, plain, searched = np.nanmean(rows, axis=0)
+    print(
+        f"Painted warps, {len(rows)} eyes: the papers' distance {paper:.3f}, {paper_fitted:.3f}"
+        f" once fitted; ours {plain:.3f}, {searched:.3f} searched ({1 - searched / plain:.0%} less)"
+    )
+
+
 def impostors(manifest: Path) -> None:
     """One image a subject, all pairs, each searched as if its views were 50° apart."""
     samples = {sample.subject: sample for sample in load_manifest(manifest)}.values()
@@ -68,6 +117,7 @@ def impostors(manifest: Path) -> None:
 
 def main(video: Path, frames_csv: Path, manifest: Path, reference: int = 757) -> None:
     turning_eye(video, frames_csv, reference)
+    painted_warps(manifest)
     impostors(manifest)
 
 
