@@ -48,7 +48,7 @@ def main() -> None:
         folder, size = f"set{subjects}", f"{subjects * 10} images"
         render = f"python -m benchmarks.simulated_set {folder} --subjects {subjects} --visits 2"
         timed(f"rendering {size}", f"{render} --angles=-50,-30,0,30,50")
-        data, probe = f"{folder}/manifest.csv", f"{folder}/s001/1_+50_0.png"
+        data, probe = f"{folder}/manifest.csv", f"{folder}/s001/left_1_+50_0.png"
         timed(f"evaluate, {size}", f"rig-process evaluate {data} --out {folder}/report")
         timed(f"evaluate again, {size}", f"rig-process evaluate {data} --out {folder}/report")
         timed(f"enrol, {size}, cached", f"rig-process enrol {data} --out {folder}.gallery")
@@ -60,7 +60,8 @@ def main() -> None:
             f"rig-train --approach warp, {size}",
             f"rig-train {data} --approach warp --out {folder}.model",
         )
-    timed("compare, 0° and 50°", f"rig-process compare {folder}/s001/0_+0_0.png {probe}", repeats=5)
+    frontal = f"{folder}/s001/left_0_+0_0.png"
+    timed("compare, 0° and 50°", f"rig-process compare {frontal} {probe}", repeats=5)
     timed("inspect", f"rig-process inspect {probe} --out look")
 
 

@@ -3,7 +3,7 @@
 Frontal enrolment, automatic segmentation, and probes from another visit. The subjects come from the
 wide population; the shipped models and the calibration saw only the default one.
 
-python -m benchmarks.frontalizers [--subjects N]
+python -m benchmarks.frontalizers [--subjects N] [--model FILE]...
 """
 
 import tempfile
@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -101,7 +102,12 @@ class Trial:
         )
 
 
-def main(subjects: int = 1000, first: int = 0) -> None:
+def main(
+    subjects: int = 1000,
+    first: int = 0,
+    model: Annotated[list[Path] | None, typer.Option(help="A further baseline.")] = None,
+) -> None:
+    models = {path.name: Trial(Method.named(path)) for path in model or ()}
     with tempfile.TemporaryDirectory() as folder:
         calibration = calibrated(Path(folder))
     trials = {
@@ -110,6 +116,7 @@ def main(subjects: int = 1000, first: int = 0) -> None:
         "none": Trial(Method("none")),
         "mask 6": Trial(Method("none", SIX)),
         "pix2pix": Trial(Method.named("pix2pix")),
+        **models,
         "warp": Trial(Method("warp")),
         "warp, mask 6": Trial(Method("warp", SIX)),
         "pix2pix+warp": Trial(Method.named("pix2pix+warp")),
@@ -143,7 +150,7 @@ def main(subjects: int = 1000, first: int = 0) -> None:
         image_ms, pair_ms = 1e3 * np.median([trial.image_s, trial.pair_s], axis=1)
         print(f"| {name} | {image_ms:.1f} | {pair_ms:.3f} |")
     print()
-    for baseline in PAPERS_METHODS:
+    for baseline in (*PAPERS_METHODS, *models):
         for name in ("warp", "calibrated warp"):
             print(f"±50°, {name} against {baseline}: {_halving(widest[name], widest[baseline])}")
 

@@ -1,4 +1,4 @@
-"""Write simulated sweeps of left eyes as small images with a manifest, for training experiments.
+"""Write simulated sweeps as small images with a manifest, for training experiments.
 
 Unlike `rig-study simulate`, this can give the true boundaries, as the papers' data set does.
 """
@@ -28,14 +28,16 @@ def main(
     frames: int = 1,
     visits: int = 1,
     angles: str = "-50,-40,-30,-20,-10,0,10,20,30,40,50",
+    eyes: Annotated[str, typer.Option(help="left, right or left,right.")] = "left",
     truth: Annotated[bool, typer.Option(help="Give the true boundaries and masks.")] = False,
 ) -> None:
     stops = [(visit, int(angle)) for visit in range(visits) for angle in angles.split(",")]
     rows = []
     with progress("Rendering", subjects) as advance:
         for number in range(1, subjects + 1):
-            eye = simulated_eye(f"{prefix}{number:03d}")
-            rows += [_write(folder, eye, *stop, i, truth) for stop in stops for i in range(frames)]
+            for side in eyes.split(","):
+                eye = simulated_eye(f"{prefix}{number:03d}", side)
+                rows += [_write(folder, eye, *s, i, truth) for s in stops for i in range(frames)]
             advance(1)
     write_manifest(folder / "manifest.csv", rows)
     print(f"Wrote {len(rows):,} simulated images and {folder / 'manifest.csv'}")
@@ -45,7 +47,7 @@ def _write(
     folder: Path, eye: SimulatedEye, visit: int, angle_deg: int, frame: int, truth: bool
 ) -> ManifestRow:
     view = render_view(eye, angle_deg, camera=LENS, visit=visit, frame=frame * FRAMES_APART)
-    stem = f"{eye.subject}/{visit}_{angle_deg:+}_{frame}"
+    stem = f"{eye.subject}/{eye.side}_{visit}_{angle_deg:+}_{frame}"
     write_png(folder / f"{stem}.png", view.image)
     if truth:
         write_png(folder / f"{stem}_mask.png", view.truth.mask * np.uint8(255))

@@ -26,7 +26,7 @@ def dataset(rendered):
 
 @pytest.fixture
 def manifest(rendered, tmp_path, monkeypatch):
-    """A copy: `eyes/s001/0_+50_0.png` and so on, in the working folder."""
+    """A copy: `eyes/s001/left_0_+50_0.png` and so on, in the working folder."""
     monkeypatch.chdir(tmp_path)
     return shutil.copytree(rendered.parent, tmp_path / "eyes") / "manifest.csv"
 

@@ -11,7 +11,7 @@ from capture.study.folder import Study
 from processing.model_file import load_model
 
 SAMPLE = Path(__file__).with_name("flow-v1.model")
-FRONTAL, TURNED = "eyes/s001/0_+0_0.png", "eyes/s001/0_+50_0.png"
+FRONTAL, TURNED = "eyes/s001/left_0_+0_0.png", "eyes/s001/left_0_+50_0.png"
 
 
 def manual(language):

@@ -81,7 +81,7 @@ def test_a_conditioned_generator_is_not_used_far_from_its_training():
 
 def test_a_view_estimated_to_be_frontal_is_left_alone(rendered):
     frontalizer = Method.named("pix2pix").pix2pix
-    images = [read_image(path) for path in sorted(rendered.parent.glob("*/0_+0_0.png"))]
+    images = [read_image(path) for path in sorted(rendered.parent.glob("*/left_0_+0_0.png"))]
     turned, image = max(
         ((make_template([i]), i) for i in images), key=lambda pair: abs(pair[0].angle_deg)
     )
@@ -90,7 +90,7 @@ def test_a_view_estimated_to_be_frontal_is_left_alone(rendered):
 
 
 def test_a_burst_is_fused_after_its_codes_are_generated(rendered):
-    image = read_image(rendered.parent / "s001/0_+50_0.png")
+    image = read_image(rendered.parent / "s001/left_0_+50_0.png")
     how = {"angle_deg": 50, "eye": "left", "code": "paper-codes", "frontalizer": copying("codes")}
     one, two = (make_template([image] * frames, **how) for frames in (1, 2))
     assert match.compare(one, two, Method("none", code="paper-codes")).distance == 0
@@ -125,7 +125,7 @@ def test_the_shipped_model_is_small_and_leaves_frontal_views_alone(dataset):
 
 def test_a_model_runs_where_torch_cannot_be_imported(rendered):
     script = "import sys; sys.modules['torch'] = None; from cli.process import app; app()"
-    images = [rendered.parent / f"s001/0_{angle}_0.png" for angle in ("+0", "+50")]
+    images = [rendered.parent / f"s001/left_0_{angle}_0.png" for angle in ("+0", "+50")]
     command = [sys.executable, "-c", script, "compare", *images, "--frontalize", "pix2pix+warp"]
     answer = json.loads(
         subprocess.run([*command, "--json"], check=True, capture_output=True).stdout

@@ -122,13 +122,13 @@ def test_reproduce_pix2pix_with_tiny_networks(manifest, run):
 
 
 def test_reproduce_quadrants(manifest, run):
-    Path("eyes/s003/0_-50_0.png").write_bytes(b"torn")
+    Path("eyes/s003/left_0_-50_0.png").write_bytes(b"torn")
     run("rig-process reproduce quadrants eyes/manifest.csv --out r --processes 1")
     means = {row["Region"]: float(row["Genuine mean"]) for row in table("r/regions-simulated.csv")}
     alone = [means[f"only {hour}"] for hour in (3, 6, 9, 12)]
     assert len(means) == 10
     assert min(alone) < means["entire iris"] < 0.45
-    assert [row["Frame"] for row in table("r/excluded-simulated.csv")] == ["s003/0_-50_0.png"]
+    assert [row["Frame"] for row in table("r/excluded-simulated.csv")] == ["s003/left_0_-50_0.png"]
 
 
 def test_right_eyes_are_mirrored_if_there_are_no_left_ones(rendered, dataset):
