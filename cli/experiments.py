@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.process_options import load_data
+from cli.inputs import load_data
 from processing.errors import InputError
 
 if TYPE_CHECKING:
-    from processing.document import Table
     from processing.pix2pix.recipe import Recipe
     from processing.samples import Sample
 
@@ -45,20 +44,3 @@ def adjusted(recipe: "Recipe", *, epochs: int | None, width: int | None) -> "Rec
         other = max(1, recipe.discriminator_width * width // recipe.width)
         recipe = replace(recipe, width=width, discriminator_width=other)
     return replace(recipe, epochs=epochs or recipe.epochs)
-
-
-def print_table(title: str, table: "Table") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    shown = Table(
-        *table.headings,
-        title=title,
-        title_justify="left",
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-    )
-    for row in table.rows:
-        shown.add_row(*map(str, row))
-    Console(markup=False, highlight=False).print(shown)

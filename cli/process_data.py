@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from cli import inputs, notes
 from cli import process_options as options
 from cli.failure import reporting_failures
 from cli.progress import progress
+from cli.tables import print_table
 from processing.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,14 +45,14 @@ def evaluate(
     from processing.report.wording import VISIT_TITLES
     from processing.workers import Workers
 
-    samples = options.load_data(data, cache=cache, every_frame=every_frame, camera=camera)
+    samples = inputs.load_data(data, cache=cache, every_frame=every_frame, camera=camera)
     if unseen_only and method.model:
         seen = method.model.card.has_seen(samples)
         samples = [sample for sample in samples if sample.subject not in seen]
         if not samples:
             raise InputError(f"{method.model.name} was trained on every subject of {data}.")
-        options.note(f"Training subjects left out: {len(seen):,}.")
-    options.note_model_fit(method, samples, data)
+        notes.note(f"Training subjects left out: {len(seen):,}.")
+    notes.note_model_fit(method, samples, data)
     make_private_folder(out)  # fail before the long part
     # Distances between a study's subjects belong in no one's folder: keep them with the scores.
     folders = {sample.cache_dir for sample in samples}
@@ -64,12 +66,12 @@ def evaluate(
         announce=lambda pairs: print(f"{pairs:,} pairs of {len(samples):,} captures.", flush=True),
     )
     failures = result.extraction.failures
-    options.note_left_out(((sample.name, reason) for sample, reason in failures), options.LISTED)
+    notes.note_left_out(((sample.name, reason) for sample, reason in failures), notes.LISTED)
     record_derived(data, "report", out, {sample.subject for sample in samples})
     page = write_report(result, out, f"Evaluation of {Path(*data.resolve().parts[-2:])}")
     origin = " on simulated eyes" if any(sample.simulated for sample in samples) else ""
     for kind, breakdown in (result.by_visit or {"no_session": result.pooled}).items():
-        _print_table(VISIT_TITLES[kind] + origin, breakdown)
+        _print_breakdown(VISIT_TITLES[kind] + origin, breakdown)
     print(
         f"Threshold {result.threshold:.3f}, {method.code} code, frontalizer {method.frontalizer}."
         f" Unusable captures, counted as errors: {len(failures):,}.\nReport: {page}"
@@ -103,27 +105,20 @@ def manifest(
     given = {"eye": eye, "angle_deg": angle, "simulated": simulated or None}
     constants = {column: str(value) for column, value in given.items() if value is not None}
     rows, unfit = rows_from_names(folder, pattern, out, constants)
-    options.note_left_out(((name, "it does not fit the pattern") for name in unfit), options.LISTED)
+    notes.note_left_out(((name, "it does not fit the pattern") for name in unfit), notes.LISTED)
     write_manifest(out, rows)
     print(f"Wrote {out}: images {len(rows):,}, subjects {len({row.subject for row in rows}):,}.")
 
 
-def _print_table(title: str, breakdown: "Breakdown") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
+def _print_breakdown(title: str, breakdown: "Breakdown") -> None:
     from processing.report.wording import decimal, degrees, percent
 
-    table = Table(title=title, box=box.SIMPLE_HEAD, title_justify="left", collapse_padding=True)
     headings = ("Angle", "Genuine\nmean", "Impostor\nmean", "EER", "FNMR at\nFMR 0.1%", "d'")
-    for heading in (*headings, "False\nnon-matches", "False\nmatches"):
-        table.add_column(heading, justify="right")
-    rows = {degrees(angle): metrics for angle, metrics in breakdown.by_angle.items()}
-    if list(rows.values()) != [breakdown.overall]:
-        rows["All"] = breakdown.overall
-    for label, metrics in rows.items():
-        table.add_row(
+    labelled = {degrees(angle): metrics for angle, metrics in breakdown.by_angle.items()}
+    if list(labelled.values()) != [breakdown.overall]:
+        labelled["All"] = breakdown.overall
+    rows = [
+        (
             label,
             decimal(metrics.genuine.mean),
             decimal(metrics.impostor.mean),
@@ -133,4 +128,6 @@ def _print_table(title: str, breakdown: "Breakdown") -> None:
             f"{metrics.false_non_matches:,}/{metrics.genuine.pairs:,}",
             f"{metrics.false_matches:,}/{metrics.impostor.pairs - metrics.impostor.not_compared:,}",
         )
-    Console().print(table)
+        for label, metrics in labelled.items()
+    ]
+    print_table(title, (*headings, "False\nnon-matches", "False\nmatches"), rows)

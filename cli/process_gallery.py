@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli import inputs, notes
 from cli import process_options as options
 from cli.failure import reporting_failures
 from cli.progress import progress
@@ -46,7 +47,7 @@ def enrol(
     new = _gallery_from(data, method, all_angles=all_angles, cache=cache, scheduler=scheduler)
     record_derived(data, "gallery", out, set(new.subjects))
     done = enrolment.enrol(out, new)
-    options.note_left_out(done.conflicts)
+    notes.note_left_out(done.conflicts)
     if not done.added and not done.already_there:
         raise InputError("Nothing was enrolled. Check the labels.")
     print(
@@ -87,15 +88,15 @@ def identify(
     from processing.gallery import Gallery
     from processing.template_file import is_template_file
 
-    template = options.template_of(probe, angle, eye, method)
-    if options.is_data(gallery) and not is_template_file(gallery):
+    template = inputs.template_of(probe, angle, eye, method)
+    if inputs.is_data(gallery) and not is_template_file(gallery):
         enrolled = _gallery_from(gallery, method, all_angles=False, cache=cache)
     else:
         enrolled = Gallery.load(gallery)
     found = enrolled.identify(template, method)
     best = found.match
     for other in found.matches[1:]:
-        options.note(f"It also matches {other.subject}, {other.eye} eye. Check their labels.")
+        notes.note(f"It also matches {other.subject}, {other.eye} eye. Check their labels.")
     if as_json:
         answer = {
             "match": best is not None,
@@ -125,13 +126,13 @@ def _gallery_from(
     from processing.gallery import Gallery
     from processing.workers import Workers
 
-    samples = options.load_data(data, cache=cache)
+    samples = inputs.load_data(data, cache=cache)
     chosen = samples if all_angles else frontal_where_possible(samples)
     if passed_over := len(samples) - len(chosen):
-        options.note(f"Using frontal views; off-angle views passed over: {passed_over:,}.")
-    options.note_model_fit(method, chosen, data)
+        notes.note(f"Using frontal views; off-angle views passed over: {passed_over:,}.")
+    notes.note_model_fit(method, chosen, data)
     with progress("Encoding", len(chosen)) as advance:
         extraction = extract_bursts(chosen, method, advance, Workers(scheduler))
     gallery = Gallery.of(extraction)
-    options.note_left_out((sample.name, reason) for sample, reason in extraction.failures)
+    notes.note_left_out((sample.name, reason) for sample, reason in extraction.failures)
     return gallery

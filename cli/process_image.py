@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from cli import inputs
 from cli import process_options as options
 from cli.failure import reporting_failures
 
@@ -28,8 +29,8 @@ def compare(
     from processing import match
 
     gallery, probe = (
-        options.template_of(a, angle_a, eye, method),
-        options.template_of(b, angle_b, eye, method),
+        inputs.template_of(a, angle_a, eye, method),
+        inputs.template_of(b, angle_b, eye, method),
     )
     result = match.compare(gallery, probe, method)
     if as_json:
@@ -60,7 +61,7 @@ def inspect(
     from processing.images import read_image
     from processing.inspection import write_inspection
 
-    with options.naming(image):
+    with inputs.naming(image):
         figures = write_inspection(read_image(image), out, angle_deg=angle, eye=eye, method=method)
     if as_json:
         print(json.dumps(figures, default=float))

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli import experiments
+from cli import experiments, notes
 from cli import process_options as options
 from cli.failure import reporting_failures
 from cli.progress import progress
+from cli.tables import print_table
 from processing.errors import InputError
 
 
@@ -35,7 +36,6 @@ def reproduce(
     if paper == "pix2pix" and not scheduler:
         experiments.require_torch()
     from capture.study.samples import record_derived
-    from processing.document import Table
     from processing.files import make_private_folder
     from processing.reproduce import pix2pix_plan, pix2pix_report, pix2pix_runs, quadrants
     from processing.reproduce.dataset import Dataset
@@ -47,7 +47,7 @@ def reproduce(
     make_private_folder(out)  # fail before the long part
     record_derived(data, "report", out, {sample.subject for sample in samples})
     dataset = Dataset.read(samples, workers, progress)
-    options.note_left_out(((s.name, reason) for s, reason in dataset.failures), options.LISTED)
+    notes.note_left_out(((s.name, reason) for s, reason in dataset.failures), notes.LISTED)
     if paper == "quadrants":
         page, claims = quadrants.reproduce(dataset, out, workers, progress)
     else:
@@ -63,5 +63,5 @@ def reproduce(
         page, claims = pix2pix_report.write_report(runs, results, dataset, out)
     rows = [(claim.text, claim.verdict) for claim in claims]
     title = "The paper's claims" + " on simulated eyes" * dataset.simulated
-    experiments.print_table(title, Table("claims", ["Claim", "Verdict"], rows))
+    print_table(title, ["Claim", "Verdict"], rows, justify="left")
     print(f"Report: {page}")

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli import experiments
+from cli import experiments, notes
 from cli import process_options as options
 from cli.failure import reporting_failures
 from cli.progress import progress
+from cli.tables import print_table
 from processing.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -77,7 +78,7 @@ def train(
     samples = experiments.load_frames(data, angles_deg, preset)
     make_private_folder(training_folder(out))  # fail before the long part
     examples, failures = read_examples(samples, Workers(), progress)
-    options.note_left_out(((sample.name, reason) for sample, reason in failures), options.LISTED)
+    notes.note_left_out(((sample.name, reason) for sample, reason in failures), notes.LISTED)
     split = Split.of(examples, seed)
     trained, held = (
         {pair.probe.subject for pair in part} for part in (split.training, split.validation)
@@ -93,5 +94,5 @@ def train(
     table, page = train_model(
         split, name, recipe, out, simulated=simulated, device=device, progress=progress
     )
-    experiments.print_table(f"Validation on {len(held):,} other {origin}subjects", table)
+    print_table(f"Validation on {len(held):,} other {origin}subjects", table.headings, table.rows)
     print(f"Report: {page}\nUse the model with --frontalize {out}")
