@@ -32,6 +32,19 @@ def test_commands(page, tmp_path, monkeypatch):
             assert result.exit_code == 0, f"{line}\n{result.output}"
 
 
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [("README.md", "sh"), ("docs/papers.md", "text"), ("docs/training.md", "text")],
+)
+def test_commands_too_long_to_run_name_real_options(page, language):
+    lines = re.findall(r"^rig-.*", "".join(blocks(page, language)), re.MULTILINE)
+    assert lines
+    for name, *arguments in (shlex.split(line, comments=True) for line in lines):
+        app = entry_points(group="console_scripts")[name].load()
+        assert CliRunner().invoke(app, [*arguments, "--help"]).exit_code == 0, arguments
+        assert CliRunner().invoke(app, [*arguments, "--unknown", "--help"]).exit_code == 2
+
+
 def test_the_simulators_examples(capsys):
     for block in blocks("docs/simulator.md", "python"):
         exec(block, {})
