@@ -93,7 +93,8 @@ def _check_cameras(rig: Rig, roles: list[CameraRole], cancel: threading.Event) -
     working = {role: rig.cameras[role] for role in roles}
     times_s: dict[CameraRole, list[float]] = {role: [] for role in roles}
     dropped_before = {role: camera.dropped_frames for role, camera in working.items()}
-    rounds = ["flush"] + ["trigger", "take"] * _TIMED_FRAMES
+    # The first pair is not timed, since it includes start-up.
+    rounds = ["flush"] + ["trigger", "take"] * (1 + _TIMED_FRAMES)
     for action, role in ((action, role) for action in rounds for role in roles):
         if (camera := working.get(role)) is None:
             continue
@@ -118,7 +119,7 @@ def _check_cameras(rig: Rig, roles: list[CameraRole], cancel: threading.Event) -
             f"gain {got.gain_percent}%, {got.pixel_clock_mhz} MHz.",
         )
     if len(working) == len(CAMERA_ROLES):
-        rate_hz = min((_TIMED_FRAMES - 1) / (times[-1] - times[0]) for times in times_s.values())
+        rate_hz = min((_TIMED_FRAMES - 1) / (times[-1] - times[1]) for times in times_s.values())
         dropped = sum(working[role].dropped_frames - dropped_before[role] for role in roles)
         yield _judge_rate(rig.profile, rate_hz, dropped)
 

@@ -1,9 +1,12 @@
 from contextlib import closing
+from itertools import count
 
 import pytest
 
+from capture.connect import make_station
 from rig.errors import RigBusyError, RigError
 from rig.preflight import check_disk, preflight
+from rig.profile import SIMULATED_PROFILE
 from rig.rig import real_rig
 
 
@@ -56,6 +59,23 @@ def test_dropped_frames_are_a_fault_and_a_slow_rate_is_noted(make_bench, check):
     assert (rate.level, rate.message[:7]) == ("warning", "Only 61")
     bench.cameras["moving"].frames_to_lose = 20
     assert "dropped" in faults(check(bench.profile))["Frame rate"]
+
+
+@pytest.mark.parametrize(("slow_frame", "level"), [(0, "ok"), (1, "warning")])
+def test_start_up_is_not_taken_for_a_slow_rate(tmp_path, cancel, monkeypatch, slow_frame, level):
+    with closing(make_station(SIMULATED_PROFILE, simulate=True, fast=True).rig) as rig:
+        camera, numbers = rig.cameras["moving"], count()
+        next_frame = camera.next_frame
+
+        def delayed(*arguments):
+            frame = next_frame(*arguments)
+            if next(numbers) == slow_frame:
+                rig.clock.sleep(0.3, cancel)
+            return frame
+
+        monkeypatch.setattr(camera, "next_frame", delayed)
+        findings = preflight(rig, tmp_path, 0, cancel).findings
+    assert [finding.level for finding in findings if finding.subject == "Frame rate"] == [level]
 
 
 def test_a_changed_direction_voids_the_confirmation(make_bench, check):
