@@ -29,10 +29,7 @@ def capture(
     consent: Annotated[
         str | None, typer.Option(metavar="FORM", help="Record the signed consent form's reference.")
     ] = None,
-    plan: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file."),
-    ] = None,
+    plan: Annotated[str | None, options.PLAN] = None,
     simulate: options.Simulate = False,
     fast: Annotated[
         bool, typer.Option("--fast", help="With --simulate: do not wait on the wall clock.")

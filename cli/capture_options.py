@@ -12,3 +12,4 @@ Profile = Annotated[
     Path | None, typer.Option(metavar="PROFILE.toml", help="The rig profile; see rig-check.")
 ]
 Simulate = Annotated[bool, typer.Option("--simulate", help="Use the simulated rig.")]
+PLAN = typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file.")

@@ -24,9 +24,7 @@ def gui(
     study: options.StudyFolder = None,
     rig: options.Profile = None,
     simulate: options.Simulate = False,
-    plan: Annotated[
-        str, typer.Option(metavar="NAME", help="default, paper (from +50°), short, or a TOML file.")
-    ] = "default",
+    plan: Annotated[str, options.PLAN] = "default",
 ) -> None:
     """Open the operator's console."""
     from capture.plan import load_plan
