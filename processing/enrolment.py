@@ -52,6 +52,8 @@ def extract_bursts(
     method: Method = DEFAULT_METHOD,
     advance: Advance = ignore,
     workers: Workers = LOCAL,
+    *,
+    judge: bool = True,
 ) -> Extraction:
     """As `extract`, but frames of one burst give one template, named after the first."""
     by_burst = defaultdict(list)
@@ -61,8 +63,9 @@ def extract_bursts(
         by_burst[sample.burst if same_view else (sample.name,)].append(sample)
     bursts = list(by_burst.values())
     step = len(samples) / max(len(bursts), 1)
-    joined = extract([_joined(b) for b in bursts], method, lambda n: advance(n * step), workers)
-    outcomes = []
+    whole = [_joined(burst) for burst in bursts]
+    joined = extract(whole, method, lambda n: advance(n * step), workers, judge=judge)
+    outcomes, flaws = [], dict(joined.flaws)
     frames_left_out: dict[str, dict[int, str]] = {}
     for burst, (sample, made) in zip(bursts, joined.outcomes, strict=True):
         strays = joined.frames_left_out.get(sample.name, {})
@@ -74,8 +77,10 @@ def extract_bursts(
         else:
             rest = [each for place, each in enumerate(burst) if place not in strays]
             outcomes.append((_joined(rest), made))
+            if sample.name in flaws:
+                flaws[rest[0].name] = flaws.pop(sample.name)
             outcomes += [(burst[place], reason) for place, reason in strays.items()]
-    return Extraction(outcomes, method, frames_left_out)
+    return Extraction(outcomes, method, frames_left_out, flaws)
 
 
 def enrol(

@@ -4,7 +4,7 @@ A wrong template in a gallery gives wrong identifications for as long as it stay
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,10 +14,9 @@ from processing import match
 from processing._support.workers import LOCAL, Advance, Workers, ignore
 from processing.encoding.template import Template, Templates
 from processing.errors import InputError
-from processing.extract import Extraction
+from processing.extract import Extraction, flaws_of
 from processing.gallery import Gallery
 from processing.method import Method
-from processing.quality import Problem, assess
 from processing.samples import Eye, Sample
 
 MAX_CHECKED_PAIRS = 1_000_000_000  # about half an hour
@@ -55,21 +54,20 @@ def unfit(
     extraction: Extraction, rows: Sequence[int], advance: Advance = ignore, workers: Workers = LOCAL
 ) -> dict[int, str]:
     """Which `rows` of the extraction's templates have no frame that is fit to match, and why."""
-    samples = [extraction.samples[row] for row in rows]
-    flaws = workers.each(partial(_flaws, extraction.method), samples, advance)
-    return {row: found for row, found in zip(rows, flaws, strict=True) if found}
+    samples = {row: extraction.samples[row] for row in rows}
+    # Those that came from a cache, or were encoded without `judge`.
+    unjudged = [sample for sample in samples.values() if sample.name not in extraction.flaws]
+    advance(len(samples) - len(unjudged))
+    jobs = [(sample, extraction.frames_left_out.get(sample.name, {})) for sample in unjudged]
+    found = workers.each(partial(_flaws, extraction.method), jobs, advance)
+    flaws = extraction.flaws | dict(zip((sample.name for sample in unjudged), found, strict=True))
+    return {row: flaws[sample.name] for row, sample in samples.items() if flaws[sample.name]}
 
 
-def _flaws(method: Method, sample: Sample) -> str:
-    flaws: tuple[Problem, ...] = ()
-    for frame in sample.load():
-        quality = assess(
-            frame.image, angle_deg=sample.angle_deg, known=frame.known, segmenter=method.segmenter
-        )
-        if quality.is_fit_to_match:
-            return ""
-        flaws = quality.flaws
-    return "; ".join(flaws)
+def _flaws(method: Method, job: tuple[Sample, Container[int]]) -> str:
+    sample, left_out = job
+    used = (frame for place, frame in enumerate(sample.load()) if place not in left_out)
+    return flaws_of(((frame.image, frame.known) for frame in used), sample.angle_deg, method)
 
 
 def mislabelled(

@@ -67,7 +67,7 @@ def enrol(
         del old  # Windows cannot replace a file that is mapped
     samples = _samples_to_enrol(data, method, all_angles=all_angles, cache=cache)
     with making(data, "gallery", out, {sample.subject for sample in samples}, warn=notes.note):
-        new = _gallery_of(samples, method, scheduler)
+        new = _gallery_of(samples, method, scheduler, judge=check)
         done = enrolment.enrol(out, new, check=check, progress=progress)
     notes.note_left_out(done.left_out)
     if not done.added and not done.already_there:
@@ -169,14 +169,14 @@ def _samples_to_enrol(
 
 
 def _gallery_of(
-    samples: "list[Sample]", method: "Method", scheduler: str | None = None
+    samples: "list[Sample]", method: "Method", scheduler: str | None = None, *, judge: bool = False
 ) -> "Gallery":
     from processing._support.workers import Workers
     from processing.enrolment import extract_bursts
     from processing.gallery import Gallery
 
     with progress("Encoding", len(samples)) as advance:
-        extraction = extract_bursts(samples, method, advance, Workers(scheduler))
+        extraction = extract_bursts(samples, method, advance, Workers(scheduler), judge=judge)
     gallery = Gallery.of(extraction)
     notes.note_left_out((sample.name, reason) for sample, reason in extraction.failures)
     notes.note_left_out(

@@ -1,12 +1,15 @@
 """What `enrol` leaves out by default."""
 
 import re
+from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import pytest
 
 from processing import Gallery, read_image, screening
 from processing.images import write_png
+from processing.segmentation import segmenter
 
 
 @pytest.fixture
@@ -53,10 +56,21 @@ def test_a_frame_that_does_not_match_its_burst(enrol):
     assert Gallery.load("g").names == [f"{A1}.png"]
 
 
-def test_an_image_that_is_unfit_to_match(enrol, eyes):
+@pytest.mark.parametrize("cached", [False, True])
+def test_an_image_that_is_unfit_to_match(enrol, eyes, cached):
     write_png(eyes / "soft.png", cv2.GaussianBlur(read_image(eyes / f"{B1}.png"), (0, 0), 7))
+    if cached:
+        enrol((A1, "a"), ("soft", "b"), options=["--no-check"])
+        Path("g").unlink()
     assert "blurred" in enrol((A1, "a"), ("soft", "b"))["soft"]
     assert Gallery.load("g").subjects == ["a"]
+
+
+def test_each_image_is_segmented_once(enrol, monkeypatch):
+    searches = Mock(wraps=segmenter.find_eyes)
+    monkeypatch.setattr(segmenter, "find_eyes", searches)
+    assert enrol((B1, "a", "1"), (A1, "a", "1"), (A2, "a", "1"), (C1, "c")).keys() == {B1}
+    assert searches.call_count == 4
 
 
 def test_too_many_labels_to_check_are_refused_at_once(enrol, monkeypatch):
