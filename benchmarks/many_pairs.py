@@ -1,7 +1,8 @@
 """Memory and CPU time of an evaluation and its report, up to the limit on pairs.
 
     python -m benchmarks.many_pairs OUT --captures 14142
-    python -m benchmarks.many_pairs OUT --captures 100000 --gallery 1000
+    python -m benchmarks.many_pairs OUT --captures 250000 --gallery 400
+    python -m benchmarks.many_pairs OUT --captures 250000 --probes 400
 
 Segmenting that many images would take most of the time, so the captures share one simulated eye's
 template, each with its own random bits. At the limit, OUT takes 5 GB until the run ends.
@@ -28,8 +29,10 @@ from rig.sim import render_view, simulated_eye
 CAPTURES_AN_EYE = 5
 
 
-def main(out: Path, captures: int = 5000, gallery: int | None = None) -> None:
-    """The first `gallery` captures, or else all, are compared with every capture."""
+def main(
+    out: Path, captures: int = 5000, gallery: int | None = None, probes: int | None = None
+) -> None:
+    """The first `gallery` captures are compared with the last `probes`. By default, all."""
     image = render_view(simulated_eye("s001", "left"), 0, camera=LENS).image
     template = replace(analyse(image, angle_deg=0).template, in_code=None)
     samples = [
@@ -41,7 +44,10 @@ def main(out: Path, captures: int = 5000, gallery: int | None = None) -> None:
             load=lambda: [SampleFrame(image)],
             fingerprint=str,
             simulated=True,
-            labels={"enrolled": "yes" if number < (gallery or captures) else "no"},
+            labels={
+                "enrolled": "yes" if number < (gallery or captures) else "no",
+                "probe": "yes" if number >= captures - (probes or captures) else "no",
+            },
         )
         for number in range(captures)
     ]
@@ -63,6 +69,7 @@ def main(out: Path, captures: int = 5000, gallery: int | None = None) -> None:
             found = evaluate(
                 samples,
                 gallery={"enrolled": "yes"},
+                probes={"probe": "yes"},
                 distance_cache=folder / "distances.npz",
                 scratch=folder,
                 progress=progress,

@@ -2,13 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import groupby
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from processing import match
+from processing._support.workers import Advance, ignore
 from processing.encoding.template import Template, Templates
 from processing.evaluation.metrics import Trials
 from processing.geometry import Mask
@@ -21,6 +23,10 @@ SCORE = np.dtype([("distance", "<f4"), ("doubt", "u1")])
 UNUSABLE = 255  # one of the captures has no template
 LACKING = 254  # another matcher's file does not list the pair
 ScoreRow = NDArray[np.void]  # of `SCORE`, one for each partner of a probe
+
+_NO_SCORE = np.array((np.nan, UNUSABLE), SCORE)
+_GALLERY_AT_ONCE, _PAIRS_AT_ONCE = 5_000, 10_000_000  # about 50 MB each
+_NO_TEMPLATE, _ELSEWHERE = -1, -2  # in place of a capture's place in a block
 
 
 def numbered(labels: Iterable[Hashable]) -> NDArray[np.int32]:
@@ -101,25 +107,41 @@ class Pairs:
         return Trials(row["distance"][kept], gallery_people, probe_people, row["doubt"][kept] > 0)
 
     def compared(
-        self, templates: Sequence[Template | str], method: Method
+        self, templates: Sequence[Template | str], method: Method, advance: Advance = ignore
     ) -> Iterator[tuple[ScoreRow, bool]]:
-        """For each probe its scores, and whether a warp was searched for. Text is no template."""
-        usable = np.array([isinstance(made, Template) for made in templates])
-        enrolled = [made for i in self.gallery if isinstance(made := templates[i], Template)]
-        stack = Templates.of(enrolled) if enrolled else None
-        place = np.zeros(len(templates), int)
-        place[self.gallery] = np.cumsum(usable[self.gallery]) - 1
+        """For each probe its scores, and whether a warp was searched for. Text is no template.
+
+        Only a block of the gallery's templates and a batch of the rows are in memory at a time.
+        """
+        block_from = lru_cache(1)(partial(self._block, templates))
         threshold = np.float64(match.threshold(method))  # or NumPy rounds it to 32 bits
-        for probe in self.probes():
-            partners, made, searched = self.partners(probe), templates[probe], False
-            row, has_template = np.empty(len(partners), SCORE), usable[partners]
-            row[:] = (np.nan, UNUSABLE)
-            places = place[partners[has_template]]
-            if stack and isinstance(made, Template) and len(places):
-                # A slice copies no templates, and holds only a burst more than is needed.
-                found = match.scores(stack[: places[-1] + 1], made, method)
-                row["distance"][has_template] = found.distance[places]
-                row["doubt"][has_template] = found.doubt[places]
-                row["doubt"][row["distance"] <= threshold] = 0
-                searched = bool(found.searched[places].any())
-            yield row, searched
+        batch_numbers = self.counts.cumsum() // _PAIRS_AT_ONCE
+        for _, batch in groupby(self.probes(), lambda probe: batch_numbers[probe]):
+            rows = {probe: np.full(self.counts[probe], _NO_SCORE) for probe in batch}
+            searched = dict.fromkeys(rows, False)
+            for start in range(0, self.reach[list(rows)].max(), _GALLERY_AT_ONCE):
+                stack, place = block_from(start)
+                for probe, row in rows.items():
+                    places = place[self.partners(probe)]
+                    is_here, in_block = places >= 0, np.count_nonzero(places != _ELSEWHERE)
+                    places = places[is_here]
+                    if stack and len(places) and isinstance(made := templates[probe], Template):
+                        # A slice copies no templates, and holds only a burst more than is needed.
+                        found = match.scores(stack[: places[-1] + 1], made, method)
+                        distances = row["distance"][is_here] = found.distance[places]
+                        row["doubt"][is_here] = found.doubt[places] * ~(distances <= threshold)
+                        searched[probe] |= bool(found.searched[places].any())
+                    advance(float(in_block))
+            yield from zip(rows.values(), searched.values(), strict=True)
+
+    def _block(
+        self, templates: Sequence[Template | str], start: int
+    ) -> tuple[Templates | None, Positions]:
+        """The usable templates of a part of the gallery, and each capture's place among them."""
+        place, enrolled = np.full(len(templates), _ELSEWHERE, np.int32), list[Template]()
+        for capture in self.gallery[start : start + _GALLERY_AT_ONCE].tolist():
+            place[capture] = _NO_TEMPLATE
+            if isinstance(made := templates[capture], Template):
+                place[capture] = len(enrolled)
+                enrolled.append(made)
+        return Templates.of(enrolled) if enrolled else None, place

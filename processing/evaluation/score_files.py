@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from processing._support.workers import Progress, ignore
+from processing._support.workers import Progress
 from processing.errors import InputError
 from processing.evaluation.captures import MAX_PAIRS
 from processing.evaluation.pairs import LACKING, SCORE, Pairs, ScoreRow
@@ -67,7 +67,7 @@ def read_score_file(
         while batch := list(islice(rows, _BATCH_ROWS)):
             sums.add(np.array(batch))
     stored, lacking = StoredScores(pairs, scratch), np.zeros(2, int)
-    stored.fill(((sums.row(probe), False) for probe in pairs.probes()), ignore)
+    stored.fill((sums.row(probe), False) for probe in pairs.probes())
     listed = 0
     for probe in pairs.probes():
         marks = stored[probe]["doubt"]

@@ -100,12 +100,11 @@ class StoredScores:
     def __getitem__(self, probe: int) -> ScoreRow:
         return np.frombuffer(self._scratch.read(*self._starts[probe : probe + 2].tolist()), SCORE)
 
-    def fill(self, rows: Iterable[tuple[ScoreRow, bool]], advance: Advance) -> None:
+    def fill(self, rows: Iterable[tuple[ScoreRow, bool]]) -> None:
         """Store the rows of all probes, as `Pairs.compared` yields them."""
         for row, searched in rows:
             self._scratch.append(row.tobytes())
             self.searched_warp |= searched
-            advance(len(row))
 
     def restore(self, cache: Path, key: str) -> bool:
         """Fill it from a file that `save` wrote under this key. False if there is no such file."""
@@ -145,7 +144,7 @@ def compare_all(
         advance(len(pairs))
     else:
         scores = StoredScores(pairs, scratch)
-        scores.fill(pairs.compared(templates, method), advance)
+        scores.fill(pairs.compared(templates, method, advance))
         if cache:
             scores.save(cache, key)
     ran = templates.frontalizers

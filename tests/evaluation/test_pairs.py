@@ -7,10 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from processing import Method, analyse, compare
 from processing.errors import InputError
 from processing.evaluation.captures import Captures
-from processing.evaluation.pairs import Pairs
+from processing.evaluation.pairs import UNUSABLE, Pairs
 from processing.samples import Sample
+from rig.profile import SIMULATED_PROFILE
+from rig.sim import Lens, render_view, simulated_eye
 
 
 def sample(name, angle_deg=0, eye="left", **more):
@@ -38,6 +41,30 @@ def test_each_pair_comes_once_and_none_from_one_burst(captures):
     assert set(found) <= set(allowed)
     assert set(map(frozenset, found)) == set(map(frozenset, allowed))
     assert len(set(map(frozenset, found))) == len(found) == len(pairs)
+
+
+@pytest.mark.parametrize(("block", "batch"), [(1, 1), (2, 5), (100, 100)])
+def test_scores_are_the_same_in_blocks_of_any_size(monkeypatch, block, batch):
+    monkeypatch.setattr("processing.evaluation.pairs._GALLERY_AT_ONCE", block)
+    monkeypatch.setattr("processing.evaluation.pairs._PAIRS_AT_ONCE", batch)
+    lens = Lens.of(SIMULATED_PROFILE.with_cameras(width_px=480, height_px=360).cameras["moving"])
+    views = (render_view(simulated_eye(f"s{n % 3}"), camera=lens, visit=n) for n in range(6))
+    templates = [analyse(view.image, angle_deg=0).template for view in views]
+    templates.insert(2, "no eye")
+    numbers, bursts = np.arange(7), [0, 1, 2, 3, 3, 4, 5]
+    pairs = Pairs.between(numbers != 5, numbers != 1, numbers, ["left"] * 7, bursts)
+    steps = []
+    rows = list(pairs.compared(templates, Method(), steps.append))
+    assert sum(steps) == len(pairs)
+    for probe, (row, _) in zip(pairs.probes(), rows, strict=True):
+        for partner, score in zip(pairs.partners(probe), row, strict=True):
+            if 2 in (probe, partner):
+                assert np.isnan(score["distance"])
+                assert score["doubt"] == UNUSABLE
+            else:
+                alone = compare(templates[partner], templates[probe])
+                assert score["distance"] == pytest.approx(alone.distance)
+                assert bool(score["doubt"]) == bool(alone.cause)
 
 
 def test_gallery_and_probes_are_chosen_by_camera_angle_or_label():
