@@ -110,6 +110,9 @@ class Plan(TomlSection):
         only = set(self.only)
         return tuple(stop for stop in every if stop in only or not only)
 
+    def stops_of(self, eye: Eye) -> list[Stop]:
+        return [stop for stop in self.stops if stop.eye == eye]
+
     @property
     def angle_check_gap(self) -> str:
         """Why the images of this plan cannot show a wrong zero or lost steps; empty if they can."""
@@ -123,7 +126,7 @@ class Plan(TomlSection):
         if "moving" not in self.cameras:
             return "The table's angles cannot be checked without the moving camera's images."
         for eye in self.eyes:
-            if not can_check_sweep([stop.angle_deg for stop in self.stops if stop.eye == eye]):
+            if not can_check_sweep([stop.angle_deg for stop in self.stops_of(eye)]):
                 return (
                     "This plan is too short to check the table's angles against the images, which "
                     f"takes {LEAST_STOPS} stops of an eye over {LEAST_SPAN_DEG}°. "

@@ -10,7 +10,7 @@ from capture.plan import Eye, Stop
 from capture.session import AngleCheck, AngleOutcome, Session, SessionWriter, Take
 from capture.session.records import LogKind
 from capture.station.station import Station
-from capture.sweep.angle_check import UNCHECKED, HandCheck, check_angles
+from capture.sweep.angle_check import UNCHECKED, HandCheck, check_angles, unblocked_stops
 from capture.sweep.events import (
     AngleWanted,
     Event,
@@ -28,9 +28,13 @@ from capture.sweep.sweep import Sweep
 from processing.segmentation import Segmentation
 from processing.stages import Segmenter
 from rig.errors import CancelledError, RigError, ZeroLostError
+from rig.table import SIGN_OF_SIDE
 
 MAX_REASON_CHARACTERS = 500
 MAX_NOTE_CHARACTERS = 5_000
+_MET_END_STOP = (
+    "the arm met an end stop inside its limits: its zero was wrong, it lost steps, or a wire broke"
+)
 
 
 @dataclass(frozen=True)
@@ -100,9 +104,15 @@ class Runner:
         """This eye's stops that have no take yet."""
         return [stop for stop in self.session.summary.missing if stop.eye == eye]
 
-    def note_new_zero(self) -> None:
-        """Record that the table has a new zero, for which the volunteer sat back."""
+    def note_new_zero(self, was_off_deg: float = 0.0) -> None:
+        """Record that the table has a new zero, for which the volunteer sat back.
+
+        If the old zero `was_off_deg` from the mark, the eyes that were swept on it are flagged.
+        """
         self.unseat()
+        if was_off_deg:
+            problem = f"the zero was later found to be {abs(was_off_deg):.0f}° from its mark"
+            self._flag_swept_on_this_zero(self.session.header.plan.eyes, problem)
         self._log("zeroed")
         self._zero_in_doubt = False
 
@@ -127,7 +137,7 @@ class Runner:
         back takes as long as the sweep, and nobody need hold still for it.
         """
         plan, rig = self.session.header.plan, self.station.rig
-        stops = self.missing(eye) or self._stops_of(eye)
+        stops = self.missing(eye) or plan.stops_of(eye)
         if plan.continuous and stops:
             self._require_zero()
             self.unseat()
@@ -155,8 +165,8 @@ class Runner:
 
         Raises `CancelledError` after a Stop, and `RigError` or `CaptureError` after a fault.
         """
-        stops = self._stops_of(eye) if again else self.missing(eye)
-        self._take(stops, in_motion=self.session.header.plan.continuous)
+        plan = self.session.header.plan
+        self._take(plan.stops_of(eye) if again else self.missing(eye), in_motion=plan.continuous)
 
     def retake(self, stops: Iterable[Stop]) -> None:
         """Take these stops of the seated eye, standing still. Their earlier takes stay stored."""
@@ -174,7 +184,7 @@ class Runner:
         self._log("accepted", reason, eye=stop.eye, take=take.number)
 
     def check_angles(self, eye: Eye) -> AngleCheck:
-        """Hold this eye's images against the table, unless that was done since its last take."""
+        """Compare this eye's images with the table's angles, or return the standing result."""
         session = self.session
         takes = [take for take in session.takes.values() if take.eye == eye]
         checks = [entry for entry in session.log if entry.kind == "sweep" and entry.eye == eye]
@@ -183,13 +193,10 @@ class Runner:
         # Any stop of a flagged sweep may be wrong, and could pass unseen among new, good ones.
         if all(checked) or (last.problem and any(checked)):
             return last
-        seen = self._eyes_seen(eye)
-        check = check_angles(seen)
-        if self.station.rig.arm.hand and (misplaced := HandCheck(seen).misplaced()):
-            check = AngleCheck(AngleOutcome.DISAGREES, check.problem or misplaced[min(misplaced)])
-        unchecked = check.text if check.outcome is AngleOutcome.UNCHECKED else ""
-        self._log("sweep", check.problem, eye=eye, unchecked=unchecked)
-        self._listener(SweepChecked(eye, check))
+        check = check_angles(self._eyes_seen(eye))
+        if not check.problem and (misplaced := self._misplaced(eye)):
+            check = AngleCheck(AngleOutcome.DISAGREES, misplaced[min(misplaced)])
+        self._record_check(eye, check)
         return check
 
     def view(self, take: Take) -> BestFrame | None:
@@ -211,9 +218,6 @@ class Runner:
         with self._writer, suppress(CaptureError):  # a full disk must not hide the first cause
             self.unseat()
 
-    def _stops_of(self, eye: Eye) -> list[Stop]:
-        return [stop for stop in self.session.header.plan.stops if stop.eye == eye]
-
     def _take(self, stops: list[Stop], *, in_motion: bool) -> None:
         if not stops:
             return
@@ -224,9 +228,7 @@ class Runner:
         if others := {stop.eye for stop in stops} - {self.seated_eye}:
             raise CaptureError(f"Seat the volunteer with the {min(others)} eye on the axis first.")
         try:
-            Sweep(self.station, plan, self._judge_for(stops), self._notify).take(
-                stops, in_motion=in_motion
-            )
+            self._run_sweep(stops, in_motion=in_motion)
             if self.station.rig.arm.hand and not self.missing(eye):
                 self._ask_again_if_misplaced(eye)
         except (CancelledError, CaptureError, KeyboardInterrupt, RigError) as fault:
@@ -234,29 +236,51 @@ class Runner:
             self._zero_in_doubt = self.needs_zero
             with suppress(CaptureError):  # a full disk must not hide the first cause
                 self._log("fault", str(fault) or "Stopped by the operator.")
+                if self.station.rig.arm.end_stop in SIGN_OF_SIDE:  # it opened during a move
+                    self._flag_swept_on_this_zero([eye], _MET_END_STOP)
             raise
-        if not self.missing(eye) and self.check_angles(eye).problem:
-            # Lost steps would also shift every later stop. A scale that is read loses none.
-            self._zero_in_doubt = not self.station.rig.arm.hand
+        if not self.missing(eye):
+            self.check_angles(eye)
 
-    def _judge_for(self, stops: list[Stop]) -> Judge:
+    def _run_sweep(self, stops: list[Stop], *, in_motion: bool) -> None:
         hand_check = None
         if self.station.rig.arm.hand:
             hand_check = HandCheck(self._eyes_seen(stops[0].eye, without=stops))
-        return Judge(
+        judge = Judge(
             self.station, self._writer, self._times, self._notify, self._segmenter, hand_check
         )
+        sweep = Sweep(self.station, self.session.header.plan, judge, self._notify)
+        sweep.take(stops, in_motion=in_motion)
 
     def _ask_again_if_misplaced(self, eye: Eye) -> None:
         """Stops set by hand could be checked only roughly when they were taken."""
-        misplaced = HandCheck(self._eyes_seen(eye)).misplaced()
+        misplaced = self._misplaced(eye)
         if stops := [Stop(eye, angle_deg) for angle_deg in misplaced]:
             for stop in stops:
                 self._listener(Retaking(stop, misplaced[stop.angle_deg]))
-            plan = self.session.header.plan
-            Sweep(self.station, plan, self._judge_for(stops), self._notify).take(
-                stops, in_motion=False
-            )
+            self._run_sweep(stops, in_motion=False)
+
+    def _misplaced(self, eye: Eye) -> dict[float, str]:
+        """By angle, what is wrong with each single stop whose images show another angle."""
+        rig = self.station.rig
+        found = HandCheck(self._eyes_seen(eye)).misplaced() if rig.arm.hand else {}
+        return found | unblocked_stops(self.session, eye, rig.profile, self._segmenter)
+
+    def _flag_swept_on_this_zero(self, eyes: Iterable[Eye], problem: str) -> None:
+        """Flag those of the eyes that have a current take from after the zero was last set."""
+        session = self.session
+        zeroed = max((entry.number for entry in session.log if entry.kind == "zeroed"), default=0)
+        for eye in eyes:
+            if any(take.eye == eye and take.number > zeroed for take in session.takes.values()):
+                self._record_check(eye, AngleCheck(AngleOutcome.DISAGREES, problem))
+
+    def _record_check(self, eye: Eye, check: AngleCheck) -> None:
+        # A wrong zero or lost steps would shift every later stop too. A hand reads a scale instead.
+        if check.problem and not self.station.rig.arm.hand:
+            self._zero_in_doubt = True
+        unchecked = check.text if check.outcome is AngleOutcome.UNCHECKED else ""
+        self._log("sweep", check.problem, eye=eye, unchecked=unchecked)
+        self._listener(SweepChecked(eye, check))
 
     def _eyes_seen(self, eye: Eye, without: Iterable[Stop] = ()) -> dict[float, Segmentation]:
         """By table angle, the boundaries in the moving camera's best frame, where that passed."""

@@ -20,16 +20,17 @@ def after_sweep(current: OpenSession) -> Prompt:
     again = Choice("again", f"Sweep the {eye} eye again", do.SweepAgain(eye))
     if current.next_eye:
         go_on = Choice("next", f"Go on to the {current.next_eye} eye", do.NextEye())
-    elif _has_wrong_label(current):
+    elif current.has_wrong_label:
         go_on = Choice("finish", "Finish the session…", do.AskToFinish())
     else:
         go_on = Choice("finish", "Finish the session", do.Finish())
     notes, more = _concerns(current), []
     if current.next_eye and current.plan.continuous:
         notes += (("The arm returns to its start when you go on.", "muted"),)
-    if _has_wrong_label(current):
-        swept = dict.fromkeys(stop.eye for stop in current.session.takes if stop.eye != eye)
-        more = [Choice(each, f"Sweep the {each} eye again", do.SweepAgain(each)) for each in swept]
+    for other in dict.fromkeys(stop.eye for stop in current.session.takes if stop.eye != eye):
+        if current.has_wrong_label or other in summary.sweep_problems:
+            more.append(Choice(other, f"Sweep the {other} eye again", do.SweepAgain(other)))
+    if current.has_wrong_label:
         more.append(Choice("amend", "Wrong subject id or eyes…", do.AskToAmend()))
 
     def review(title: str, text: str, tone: Tone, primary: Choice, other: Choice) -> Prompt:
@@ -52,7 +53,7 @@ def confirm_finish(current: OpenSession) -> Prompt:
         (f"Missing, {eye} eye: {angles_text([s for s in missing if s.eye == eye])}.", "warning")
         for eye in dict.fromkeys(stop.eye for stop in missing)
     ]
-    amend = "Wrong subject id or eyes…" if _has_wrong_label(current) else "Correct or delete it…"
+    amend = "Wrong subject id or eyes…" if current.has_wrong_label else "Correct or delete it…"
     return Prompt(
         f"Finish with {saved_stops(current)}?",
         "A finished session never changes."
@@ -110,10 +111,6 @@ def angles_text(stops: Sequence[Stop]) -> str:
     if len(stops) > _MOST_LISTED_ANGLES:
         return f"{len(stops)} angles from {angles_deg[0]:+g}° to {angles_deg[-1]:+g}°"
     return ", ".join(f"{angle_deg:+g}°" for angle_deg in angles_deg)
-
-
-def _has_wrong_label(current: OpenSession) -> bool:
-    return bool(current.findings and any(c.is_wrong_label for c in current.findings.concerns))
 
 
 def _concerns(current: OpenSession) -> tuple[Note, ...]:

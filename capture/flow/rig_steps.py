@@ -66,7 +66,8 @@ class RigSteps:
         self._store.change(table=zeroing.perform(action, table, station.rig.arm, station.cancel))
         if station.rig.arm.zero_count != zero_count:
             self._store.change(asking=None)
-            self._session.note_new_zero()
+            was_off_deg = table.angle_deg if action == do.ReplaceZero() else 0.0
+            self._session.note_new_zero(was_off_deg)
         if isinstance(action, do.BackOff):
             self.check_rig(0)
 
@@ -124,7 +125,7 @@ class RigSteps:
         self._store.change_current(is_sweeping=True, notice="")
         self._store.announce(f"Sweeping the {current.eye} eye", _KEEP_STILL, takes_frames=True)
         stops, missing = current.stops_to_take(), self._session.runner.missing(current.eye)
-        if stops == [stop for stop in current.plan.stops if stop.eye == current.eye]:
+        if stops == current.plan.stops_of(current.eye):
             self._session.runner.sweep(current.eye, again=True)
         else:
             if retakes := [stop for stop in stops if stop not in missing]:

@@ -83,8 +83,9 @@ class SessionSteps:
 
         self._store.announce("Comparing the images", "Keep the volunteer here for a moment.")
         current = self._store.current
-        if not self.runner.session.finished and not self.runner.missing(current.eye):
-            self.runner.check_angles(current.eye)
+        if not self.runner.session.finished:
+            for eye in current.plan.eyes:
+                self.runner.check_angles(eye)
         try:
             findings = examine(self._study, current.files)
         except (CaptureError, OSError, ProcessingError) as error:
@@ -128,11 +129,11 @@ class SessionSteps:
         if current.files.parts.exists():  # closing removes a session that nobody sat down for
             discard(self._study, current.files, reason or "Cancelled before the first stop.")
 
-    def note_new_zero(self) -> None:
-        """In the open session's log, or else in that of the next one."""
+    def note_new_zero(self, was_off_deg: float) -> None:
+        """Log the new zero in the open session, or else in the next one that is opened."""
         self._zero_is_logged = self._store.snapshot.unfinished is not None
         if self._zero_is_logged:
-            self.runner.note_new_zero()
+            self.runner.note_new_zero(was_off_deg)
 
     def _adopt(
         self, files: SessionFiles, runner: Runner, following: Sequence[Needed], *, ask_facts: bool

@@ -130,7 +130,12 @@ class OpenSession:
 
     def stops_to_take(self, eye: Eye | None = None) -> list[Stop]:
         wanted = {*self.session.summary.missing, *self.retakes}
-        return [s for s in self.plan.stops if s in wanted and s.eye == (eye or self.eye)]
+        return [stop for stop in self.plan.stops_of(eye or self.eye) if stop in wanted]
+
+    @property
+    def has_wrong_label(self) -> bool:
+        """Whether the identity checks speak against the subject's id or an eye's side."""
+        return bool(self.findings and any(each.is_wrong_label for each in self.findings.concerns))
 
     @property
     def next_eye(self) -> Eye | None:

@@ -71,7 +71,7 @@ class Steps:
                 self._ask_for_retakes(stops)
                 self._sweep_if_aligned()
             case do.SweepAgain(eye):
-                self._ask_for_retakes([s for s in store.current.plan.stops if s.eye == eye])
+                self._ask_for_retakes(store.current.plan.stops_of(eye))
                 self.session.runner.unseat()
             case do.KeepEarlierTakes():
                 store.change_current(retakes=frozenset(), is_sweeping=False)

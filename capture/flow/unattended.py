@@ -9,7 +9,8 @@ from capture.flow.zero_check import ZeroVerdict
 def unattended_action(snapshot: Snapshot) -> Action | None:
     """Take each stop as it comes out, and finish. `None` where only a person can answer.
 
-    On a real rig that is so for the empty chair, the zero, a seated eye and an angle set by hand.
+    On a real rig that is so for the empty chair, the zero, a seated eye, an angle set by hand,
+    and a session whose images speak against its labels.
     """
     current, table = snapshot.current, snapshot.table
     match snapshot.state:
@@ -17,12 +18,9 @@ def unattended_action(snapshot: Snapshot) -> Action | None:
             return do.Proceed()
         case State.ZERO if table.is_ready_to_home:
             return do.SetZero()
-        case State.CHECK_ZERO if current and current.zero_check:
-            is_suspect = current.zero_check.verdict is ZeroVerdict.SUSPECT
-            return None if is_suspect else do.TrustZero()
         case State.ALIGN:
             return do.StartSweep()
-        case State.REVIEW if current:
+        case State.REVIEW if current and (snapshot.simulated or not current.has_wrong_label):
             return do.NextEye() if current.next_eye else do.Finish()
         case State.FINISHED if current:
             return do.NextCondition() if current.following else do.Leave()
@@ -36,6 +34,8 @@ def _simulated_operator(snapshot: Snapshot) -> Action | None:
             return do.Seat()
         case State.TURN_BY_HAND:
             return do.ConfirmAngle()
+        case State.CHECK_ZERO if check and check.verdict is ZeroVerdict.UNKNOWN:
+            return do.TrustZero()
         # A zero that the cameras found wrong would be just as wrong if set here again.
         case State.ZERO if not (check and check.verdict is ZeroVerdict.WRONG):
             if not table.chair_is_empty:

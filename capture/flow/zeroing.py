@@ -105,7 +105,7 @@ def zeroing_prompt(table: TableStatus, ways_out: tuple[Choice, ...] = ()) -> Pro
             "Is the arm on its 0° mark?",
             f"By the table's present zero it is at {table.angle_deg:+.1f}°. Look at the pointer. "
             "A zero set away from the mark mislabels every angle, and can swing the arm into its "
-            "end stops.",
+            "end stops. Replacing it flags an open session's stops that were taken on it.",
             Choice("back", "It is not on the mark", do.GoBack()),
             (Choice("replace", "It is on the mark: replace the zero", do.ReplaceZero()),),
             tone="warning",

@@ -234,7 +234,7 @@ def _gaps(outcomes: list[Record], protocol: StudyProtocol, at_first: _Angles) ->
 
 
 def _angles_of(plan: "Plan") -> _Angles:
-    return {eye: {stop.angle_deg for stop in plan.stops if stop.eye == eye} for eye in plan.eyes}
+    return {eye: {stop.angle_deg for stop in plan.stops_of(eye)} for eye in plan.eyes}
 
 
 def _joined(outcomes: list[Record], key: str) -> _Angles:

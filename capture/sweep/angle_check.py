@@ -1,20 +1,25 @@
-"""Holding the gaze that the images show against the angle that the table claims."""
+"""Comparing the angles that the images show with those that the table reports."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 
-from capture.plan import Stop
-from capture.session import AngleCheck, AngleOutcome
+import numpy as np
+
+from capture.plan import Eye, Stop
+from capture.session import AngleCheck, AngleOutcome, Session
+from capture.sweep.gate import assess_frame
 from processing.quality import Quality
 from processing.segmentation import Segmentation
-from processing.segmentation.gaze import estimate_gaze_deg
+from processing.segmentation.gaze import CORNEA_FACTOR, estimate_gaze_deg
 from processing.segmentation.sweep_angles import (
     LEAST_SPAN_DEG,
     LEAST_STOPS,
     can_check_sweep,
     check_sweep,
 )
+from processing.stages import Segmenter
 from rig.camera import CameraRole
+from rig.profile import RigProfile
 
 UNCHECKED = AngleCheck(
     AngleOutcome.UNCHECKED,
@@ -31,6 +36,13 @@ _GROSS_WITH_UNKNOWN_OFFSET_DEG = 25.0
 _GROSS_DEG = 15.0
 _FINEST_DEG = 7.0
 _SCATTERS = 6
+# The pupil's width over its height changes far more smoothly than that estimate. From 30° outward,
+# a stop that is 10° out misses the others' curve by 0.06 or more.
+_STOPS_FOR_A_CURVE = 5
+_LEAST_WIDTH_MISFIT = 0.04
+_WIDTH_SCATTERS = 4
+_SURELY_BLOCKED_WITHIN_DEG = 1.0
+_HAND_CAUSES = "the table was set wrongly, or the subject looked aside"
 
 
 def check_angles(seen: Mapping[float, Segmentation]) -> AngleCheck:
@@ -41,11 +53,37 @@ def check_angles(seen: Mapping[float, Segmentation]) -> AngleCheck:
     return AngleCheck(AngleOutcome.DISAGREES if problem else AngleOutcome.AGREES, problem or "")
 
 
+def unblocked_stops(
+    session: Session, eye: Eye, profile: RigProfile, segmenter: Segmenter | None
+) -> dict[float, str]:
+    """By angle, the stops at which the fixed camera sees the eye although it should be blocked.
+
+    This shows a few degrees of error in the zero, which the gaze cannot.
+    """
+    found = {}
+    for stop, take in session.takes.items():
+        if stop.eye != eye or "fixed" not in take.bursts:
+            continue
+        middle = len(take.bursts["fixed"].frames) // 2
+        table_deg = take.table_deg("fixed", [middle])
+        off_deg = (abs(table_deg - blocked_deg) for blocked_deg in profile.fixed_view_blocked_deg)
+        if min(off_deg, default=np.inf) <= _SURELY_BLOCKED_WITHIN_DEG:
+            [pixels] = session.read_frames(take, "fixed", [middle])
+            if assess_frame(pixels, "fixed", stop, segmenter).ok:
+                found[stop.angle_deg] = (
+                    f"the fixed camera sees the eye at {stop.angle_deg:+g}°, where the moving "
+                    "camera should be in its way: the arm was not there, or "
+                    "fixed_view_blocked_deg is wrong"
+                )
+    return found
+
+
 class HandCheck:
     """Checks each stop of one eye on its own, since a hand can get just one of them wrong."""
 
     def __init__(self, seen: Mapping[float, Segmentation]) -> None:
         self._offsets_deg = {deg: estimate_gaze_deg(eye) - deg for deg, eye in seen.items()}
+        self._pupils = {deg: eye.pupil for deg, eye in seen.items()}
 
     def problem(self, stop: Stop, qualities: Mapping[CameraRole, Sequence[Quality]]) -> str:
         """A gross error in a new burst's angle; empty if there is none, or no eye to tell by."""
@@ -59,7 +97,8 @@ class HandCheck:
 
     def misplaced(self) -> dict[float, str]:
         """By angle, the stops that stand out from the scatter of a whole sweep."""
-        return {
+        widths = {deg: p.half_width_px / p.half_height_px for deg, p in self._pupils.items()}
+        return _odd_width(widths) | {
             angle_deg: problem
             for angle_deg, offset_deg in self._offsets_deg.items()
             if (problem := self._problem(angle_deg, offset_deg, _FINEST_DEG))
@@ -76,6 +115,23 @@ class HandCheck:
         if abs(error_deg := offset_deg - usual_deg) <= tolerance_deg:
             return ""
         return (
-            f"the image looks like {round(angle_deg + error_deg):+d}°, not {angle_deg:+g}°: the "
-            "table was set wrongly, or the subject looked aside"
+            f"the image looks like {round(angle_deg + error_deg):+d}°, not {angle_deg:+g}°: "
+            + _HAND_CAUSES
         )
+
+
+def _odd_width(widths: Mapping[float, float]) -> dict[float, str]:
+    """The one stop, if any, whose pupil's width over its height is off the other stops' curve."""
+    if len(widths) < _STOPS_FOR_A_CURVE:
+        return {}
+    turn, seen = np.radians(list(widths)) / CORNEA_FACTOR, np.array(list(widths.values()))
+    cosine = np.column_stack([np.cos(turn), np.sin(turn)])  # of any height and any phase
+    fits = []
+    for index, angle_deg in enumerate(widths):
+        others = np.arange(len(seen)) != index
+        misfits = seen - cosine @ np.linalg.lstsq(cosine[others], seen[others])[0]
+        fits.append((np.std(misfits[others], ddof=2), abs(misfits[index]), angle_deg))
+    scatter, misfit, angle_deg = min(fits)  # leaving the odd one out gives the best fit
+    if misfit <= max(_LEAST_WIDTH_MISFIT, _WIDTH_SCATTERS * scatter):
+        return {}
+    return {angle_deg: f"the pupil's shape does not fit {angle_deg:+g}°: {_HAND_CAUSES}"}

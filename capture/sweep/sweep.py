@@ -37,6 +37,8 @@ class Sweep:
         """Take the stops in their order, or in ascending order if `in_motion`."""
         ordered = sorted(stops, key=lambda stop: stop.angle_deg) if in_motion else stops
         self._todo.extend(DueStop(stop, may_pass=in_motion) for stop in ordered)
+        if hand := self._station.rig.arm.hand:
+            hand.halt()  # the arm may not be where it was last said to be, so ask for the angle
         self._station.is_sweeping = True
         try:
             with self._judge:

@@ -14,7 +14,7 @@ from rig.sim import Lens, render_view, simulated_eye
 from tests.cameras.emulators import emulated_cameras
 from tests.standins.bench import Bench
 
-PLAN = Plan(eyes=["left"], angles_deg=[-40, -20, 0, 20, 40], frames=2, settle_s=0)
+PLAN = Plan(eyes=["left"], angles_deg=[-40, -20, 10, 20, 40], frames=2, settle_s=0)
 SIZE = {"width_px": 320, "height_px": 256}
 
 

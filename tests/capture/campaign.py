@@ -90,7 +90,7 @@ class _Operator(Terminal):
         bench = self.bench
         if "these words:" in prompt and "back off" in prompt:
             return "right" if bench.true_angle_deg > 0 else "left"
-        if "mark:" in prompt:
+        if "on the 0° mark:" in prompt:
             bench.put_arm_at(self.mistaken_deg)
             self.mistaken_deg = 0.0
             self._show_fixed_view(is_clear=abs(bench.true_angle_deg) > 5 and self.eye_is_visible)

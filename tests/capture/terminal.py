@@ -107,9 +107,11 @@ class Terminal:
             while self.bench.axis.moving:  # a killed program leaves its last move running
                 time.sleep(0.005)
             return "y" if self.chair_is_empty else "no"
-        if "mark:" in prompt:
+        if "on the 0° mark:" in prompt:
             self.bench.put_arm_on_mark()
             return "zero"
+        if "not confirmed" in prompt and "these words:" in prompt:
+            return "trust"  # the stand-in cameras show noise, and no eye
         if "Start the arm?" in prompt:
             eye = "left" if self.stderr.rfind("LEFT") > self.stderr.rfind("RIGHT") else "right"
             for role in self.bench.cameras:

@@ -1,5 +1,6 @@
 """The rules that protect a volunteer, whichever front end is used."""
 
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -13,6 +14,7 @@ from capture.plan import Stop
 from capture.study.folder import Study
 from capture.study.review.findings import ConcernKind
 from capture.study.status import list_subjects
+from capture.sweep.events import Approaching
 from tests.flow.driver import BOTH_EYES, LEFT_EYE, SMALL_RIG, changed_rig
 from tests.standins.bench import Bench
 
@@ -248,3 +250,60 @@ def test_a_recall_takes_only_what_is_missing_and_still_checks_who_it_is(open_flo
     driver.do(do.Finish(), do.Leave(), do.Begin("s001", only_missing=True))
     assert "lacks none" in driver.screen
     assert [each.state for each in list_subjects(study)] == ["complete"]
+
+
+ONE_CAMERA = changed_rig(cameras={"fixed": None})
+WHOLE_SWEEP = LEFT_EYE.changed(angles_deg=range(-50, 51, 20), frames=1)
+
+
+def test_steps_lost_between_two_volunteers_show_in_the_fixed_camera(open_flow):
+    driver = open_flow().do(do.Begin("s001"), *SWEEP, do.Finish(), do.Leave())
+    driver.scene.lost_deg = 6
+    driver.do(do.Begin("s002"), *SWEEP)
+    assert "the fixed camera sees the eye" in driver.session.summary.sweep_problems["left"]
+    assert driver.do(do.Finish(), do.Leave()).state is State.ZERO
+
+
+def test_stops_taken_on_the_way_into_an_end_stop_are_not_trusted(open_flow):
+    driver = open_flow(WHOLE_SWEEP.changed(eyes=["right"]), ONE_CAMERA)
+    driver.scene.lost_deg = -11  # too little for one camera to see
+    driver.do(do.Begin("s001"), *SWEEP)
+    assert "met an end stop" in driver.session.summary.sweep_problems["right"]
+    driver.do(do.Resume(), do.ConfirmEmptyChair(), do.BackOff("right"))
+    driver.do(*[do.Jog(-10)] * 5, do.Jog(-8), do.SetZero(), *SWEEP)
+    assert not driver.session.summary.complete
+    assert driver.do(do.SweepAgain("right"), *SWEEP).session.summary.complete
+
+
+def test_replacing_the_zero_casts_doubt_on_every_eye_that_was_swept_on_it(open_flow):
+    driver = open_flow(BOTH_EYES, ONE_CAMERA)
+    driver.scene.lost_deg = 8
+    driver.do(do.Begin("s001"), *SWEEP, do.NextEye(), do.AskForZero(), do.ConfirmEmptyChair())
+    driver.do(do.ReturnToZero(), do.Jog(8), do.SetZero(), do.ReplaceZero(), *SWEEP)
+    assert list(driver.session.summary.sweep_problems) == ["left"]
+    assert "8° from its mark" in driver.screen
+    assert "Sweep the left eye again" in driver.screen
+
+
+def test_a_sweep_that_is_finished_early_still_shows_that_the_zero_is_wrong(open_flow):
+    driver = open_flow(WHOLE_SWEEP, ONE_CAMERA).do(do.Begin("s001"), do.Seat())
+    driver.scene.table_scale = 0.5
+    driver.flow._steps.session._on_event = lambda event: (
+        event == Approaching(Stop("left", 50)) and driver.flow.stop()
+    )
+    driver.do(do.StartSweep(), do.AskToFinish())
+    assert "Left eye: the images turn" in driver.screen
+    assert driver.do(do.Finish(), do.Leave()).state is State.ZERO
+
+
+def test_on_a_real_rig_only_a_person_vouches_for_a_zero_or_a_doubted_identity(open_flow):
+    def by_default(driver):
+        return [unattended_action(replace(driver.snapshot, simulated=s)) for s in (True, False)]
+
+    driver = open_flow(BOTH_EYES)
+    driver.scene.eyes_closed = True
+    assert by_default(driver.do(do.Begin("s001"), do.Seat())) == [do.TrustZero(), None]
+    driver.scene.eyes_closed = False
+    assert by_default(driver.do(do.CheckZero(), do.StartSweep())) == [do.NextEye()] * 2
+    driver.do(do.NextEye(), do.Seat()).scene.present("s001", "left")
+    assert by_default(driver.do(do.StartSweep())) == [do.Finish(), None]

@@ -1,6 +1,7 @@
 """One camera, a table turned by hand, and a lamp that the controller switches."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,11 +11,14 @@ from capture.runner import Runner
 from capture.session import SessionWriter
 from capture.sweep import angle_check
 from capture.sweep.events import AngleWanted, Approaching, Retaking, StopSaved
+from processing.geometry import Ellipse
 from rig.errors import CameraError, CancelledError, LampError
 from rig.profile import RigProfile
 from tests.capture.conftest import SMALL
 
 ANGLES_DEG = [-50, -30, -10, 10, 30, 50]
+# One real pupil's width over its height, from -50° to +50°.
+REAL_WIDTHS = [0.77, 0.87, 0.94, 0.98, 1.00, 1.02, 0.98, 0.94, 0.87, 0.78, 0.67]
 
 
 def changed(**sections):
@@ -71,6 +75,8 @@ def test_by_hand_each_angle_is_asked_for_once_and_the_session_says_so(seated):
         ({30: -20}, [-50, -30, -10, 10, 30, 30, 50]),  # not turned at all
         ({-30: 60}, [-50, -30, -30, -10, 10, 30, 50]),  # the wrong side
         ({-30: -20}, [*ANGLES_DEG, -30]),  # shows only beside the later stops
+        ({-30: 10}, [*ANGLES_DEG, -30]),  # one mark of the scale too far
+        ({50: -10}, [*ANGLES_DEG, 50]),  # the arm is said to be there already
     ],
 )
 def test_an_angle_that_was_set_wrongly_is_asked_for_again(seated, mistakes_deg, asked_deg):
@@ -87,6 +93,16 @@ def test_a_wrong_angle_that_is_not_put_right_is_flagged_and_not_enrolled(seated)
     assert session.usable_frames(session.takes[Stop("left", 30)], "moving") == []
 
 
+def misplaced(monkeypatch, gaze_errors_deg, pupil_widths):
+    monkeypatch.setattr(angle_check, "estimate_gaze_deg", lambda eye: eye.gaze_deg)
+    stops = zip(range(-50, 51, 10), gaze_errors_deg, pupil_widths, strict=True)
+    seen = {
+        deg: SimpleNamespace(gaze_deg=deg + error_deg, pupil=Ellipse(0, 0, 30 * width, 30))
+        for deg, error_deg, width in stops
+    }
+    return list(angle_check.HandCheck(seen).misplaced())
+
+
 @pytest.mark.parametrize(
     ("errors_deg", "misplaced_deg"),
     [
@@ -99,11 +115,15 @@ def test_a_wrong_angle_that_is_not_put_right_is_flagged_and_not_enrolled(seated)
 def test_a_stop_is_misplaced_only_beyond_the_scatter_of_the_gaze(
     monkeypatch, errors_deg, misplaced_deg
 ):
-    monkeypatch.setattr(angle_check, "estimate_gaze_deg", lambda gaze_deg: gaze_deg)
-    gazes_deg = {
-        deg: deg + error for deg, error in zip(range(-50, 51, 10), errors_deg, strict=True)
-    }
-    assert list(angle_check.HandCheck(gazes_deg).misplaced()) == misplaced_deg
+    assert misplaced(monkeypatch, errors_deg, REAL_WIDTHS) == misplaced_deg
+
+
+@pytest.mark.parametrize("angle_deg", [-40, -30, 30, 40])
+@pytest.mark.parametrize("marks", [-1, 1])
+def test_one_mark_out_shows_in_a_real_pupils_shape(monkeypatch, angle_deg, marks):
+    widths, place = list(REAL_WIDTHS), (angle_deg + 50) // 10
+    widths[place] = widths[place + marks]
+    assert misplaced(monkeypatch, [0] * 11, widths) == [angle_deg]
 
 
 def test_stop_ends_the_wait_for_the_operator(seated):
