@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from processing.errors import InputError
+
 if TYPE_CHECKING:
     from processing.method import Method
 
@@ -101,7 +103,9 @@ def chosen_method(
 
 
 def angle_list(typed: str) -> list[float]:
+    from processing.manifest.row import read_angles
+
     try:
-        return [float(angle.strip("° ").replace("−", "-")) for angle in typed.split(",")]
-    except ValueError:
-        raise typer.BadParameter("write them as -30,0,30.", param_hint="--angles") from None
+        return read_angles(typed)
+    except InputError as error:
+        raise typer.BadParameter(str(error), param_hint="--angles") from None

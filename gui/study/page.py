@@ -18,11 +18,12 @@ from PySide6.QtWidgets import (
 )
 
 from capture.flow.flow import explain
-from capture.study.export import export
+from capture.study.export import ExportOptions, export
 from capture.study.folder import SessionFiles, Study
 from capture.study.status import State, SubjectStatus, list_subjects, outlook, tally
 from capture.study.verify import ledger_problems, verify
 from gui.study.amend_pages import DiscardPage, ReassignPage
+from gui.study.export_page import ExportPage
 from gui.study.manifest_page import ManifestPage
 from gui.study.method_choice import MethodChoice
 from gui.study.session_browser import SessionBrowser
@@ -62,7 +63,9 @@ class StudyPage(QWidget):
             self.subjects.setColumnWidth(place, width_px)
         self.counts, self.outcome = Label(tone="muted", wrap=True), Notes()
         self._bar = QProgressBar(textVisible=False)
-        self.export = button("Export…", self._export)
+        self.export = button("Export…", self._offer_export)
+        self.export_page = ExportPage()
+        self.export_page.chosen.connect(self._export)
         self.verify = button("Verify a backup…", self._verify)
         self.withdraw = button("Withdraw…", lambda: self.withdrawal_asked.emit(self._chosen))
         self.browser = SessionBrowser(study, worker)
@@ -95,7 +98,7 @@ class StudyPage(QWidget):
         self._overview.setLayout(row((listing, 3), (self.browser, 5)))
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self._overview)
-        for page in (self.reassign_page, self.discard_page, self.manifest_page):
+        for page in (self.reassign_page, self.discard_page, self.export_page, self.manifest_page):
             self._pages.addWidget(page)
             page.closed.connect(self._show_overview)
         for sheet in (self.reassign_page, self.discard_page):
@@ -129,6 +132,7 @@ class StudyPage(QWidget):
         """The system's folder dialogs keep Esc to themselves, so none opens while the arm moves."""
         self._rig_is_free = rig_is_free
         is_free = rig_is_free and not self._is_working
+        self.export_page.confirm.setEnabled(is_free)
         for action in (self.export, self.verify, self.images, self.method.change):
             action.setEnabled(is_free)
         for action in (self.reassign, self.discard):
@@ -193,10 +197,16 @@ class StudyPage(QWidget):
         self.browser.show_subject(self._chosen)
         self.offer_actions(rig_is_free=self._rig_is_free)
 
-    def _export(self) -> None:
+    def _offer_export(self) -> None:
+        self._pages.setCurrentWidget(self.export_page)
+        self.export_page.open()
+
+    def _export(self, options: ExportOptions) -> None:
         def job(out: Path) -> list[Note]:
-            done = export(self._study, out, self._track)
+            done = export(self._study, out, self._track, options)
             said = f"Exported {done.images:,} images. The manifest is {done.manifest}"
+            if options.pseudonyms and not done.warnings:
+                said += f". The key to the pseudonyms is in {self._study.ledger.path}"
             return [(said, "good"), *_faults([*done.problems, *done.warnings])]
 
         self._run_on_folder("Choose an empty folder for the export", job)
@@ -211,6 +221,7 @@ class StudyPage(QWidget):
 
     def _run_on_folder(self, question: str, job: Callable[[Path], list[Note]]) -> None:
         if folder := QFileDialog.getExistingDirectory(self, question, str(Path.home())):
+            self._pages.setCurrentWidget(self._overview)
             self._report([("Working…", "muted")], is_working=True)
             self._worker.run(lambda: job(Path(folder)), self._report, self._failed)
 

@@ -42,6 +42,14 @@ def read_angle(cell: object) -> object:
         raise ValueError("write a number, such as -50, or leave it empty") from None
 
 
+def read_angles(typed: str) -> list[float]:
+    """A list such as `-30, 0, 30`. Raises `InputError` for anything else."""
+    try:
+        return [number(angle.strip()) for angle in typed.split(",")]
+    except ValueError:
+        raise InputError("Write the angles as -30,0,30.") from None
+
+
 def _eye(cell: str) -> str:
     word = cell if cell in _EYES else re.sub(r"\W|eye", "", cell.lower())
     if word not in _EYES:

@@ -209,6 +209,35 @@ def test_the_chosen_frontalizer_is_the_studys(open_console, study, monkeypatch):
     assert inspect(operator, "s001").view.frame.comparison.frontalizer == "none"
 
 
+def test_export_of_a_cropped_subset_under_pseudonyms(open_console, study, tmp_path, monkeypatch):
+    take_session(study, "s001", conditions={"lens": "soft"})
+    take_session(study, "s002", plan=LEFT_EYE, conditions={"lens": "soft"})
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    operator = open_console()
+    page = browse(operator, "s001")
+    operator.click(page.export)
+    sheet = page.export_page
+    sheet.angles.setText("twenty")
+    operator.click(sheet.confirm)
+    assert "Write the angles as" in sheet.notes.text()
+
+    sheet.angles.setText("+20°")
+    sheet.subjects.setText("s001")
+    sheet.where.setText("lens=soft")
+    sheet.without_labels.setText("lens")
+    sheet.eyes.setCurrentText("right")
+    sheet.cameras.setCurrentText("moving")
+    sheet.frames.setValue(1)
+    sheet.crop.click()
+    sheet.pseudonyms.click()
+    operator.click(sheet.confirm)
+    operator.until(lambda: "key to the pseudonyms" in page.outcome.text())
+    assert page.outcome.isVisible()
+    [sample] = load_manifest(tmp_path / "out" / "manifest.csv")
+    assert (sample.subject[0], sample.eye, sample.table_deg) == ("p", "right", 20)
+    assert (sample.load()[0].image.shape, dict(sample.labels)) == ((480, 640), {})
+
+
 def test_export_then_withdrawal(open_console, study, tmp_path, monkeypatch):
     for subject in ("s001", "s002"):
         take_session(study, subject, plan=LEFT_EYE)
@@ -216,6 +245,7 @@ def test_export_then_withdrawal(open_console, study, tmp_path, monkeypatch):
     operator = open_console()
     page = browse(operator, "s001")
     operator.click(page.export)
+    operator.click(page.export_page.confirm)
     operator.until(lambda: "Exported 8 images" in page.outcome.text())
 
     operator.click(page.withdraw)
