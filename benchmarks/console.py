@@ -1,4 +1,4 @@
-"""The console in a real window. Without a display, run it under `xvfb-run -a`."""
+"""The console in a window of 1366x768. Without a display, set QT_QPA_PLATFORM=offscreen."""
 
 import os
 import resource
@@ -47,7 +47,9 @@ app(sys.argv[1:])
 @contextmanager
 def console(station: Station, study: Study) -> Iterator[Operator]:
     window = open_console(new_application(), station, study, Plan())
-    window.activateWindow()  # Xvfb has no window manager to do it
+    window.showNormal()
+    window.resize(1366, 768)
+    window.activateWindow()  # there may be no window manager to do it
     try:
         yield Operator(window, patience_s=600)
     finally:
@@ -73,8 +75,6 @@ def picture(out: Path = Path("docs/console.png")) -> None:
         station = make_station(SIMULATED_PROFILE, simulate=True, fast=True, preview=True)
         with console(station, study) as operator:
             station.rig.scene.natural_blinks = False
-            operator.window.showNormal()
-            operator.window.resize(1366, 768)
             operator.choose("Continue")
             operator.start("s042")
             operator.sweep()

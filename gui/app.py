@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import cv2
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -33,11 +34,21 @@ def new_application() -> QApplication:
 def open_console(app: QApplication, station: Station, study: Study, plan: Plan) -> ConsoleWindow:
     # The window's thread, and so Stop, waits this long for the interpreter at every call.
     sys.setswitchinterval(0.0005)
+    # Or each picture would wait for helper threads, which a busy computer is slow to run.
+    cv2.setNumThreads(1)
     apply_theme(app)
     window = ConsoleWindow(station, study, plan)
     window.resize(app.primaryScreen().availableSize())
     window.showMaximized()
-    gc.freeze()  # walking the libraries' objects would stall every full collection
+
+    def freeze_once_loaded() -> None:
+        """Walking the libraries' objects would stall the window at every full collection."""
+        if (checked := window.control.snapshot.preflight) and checked.ok:
+            window.control.changed.disconnect(freeze_once_loaded)
+            gc.freeze()
+
+    gc.freeze()
+    window.control.changed.connect(freeze_once_loaded)
     return window
 
 

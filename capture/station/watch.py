@@ -67,6 +67,9 @@ class Watch:
         seen: dict[CameraRole, Frame] = {}
         tick, rest_s = 0, 0.0
         while not self._closing.wait(max(1 / READINGS_PER_S, rest_s)):
+            if self._station.is_sweeping and not self._station.paused:
+                self.readings.clear()  # the gate needs the processor, and judges the frames itself
+                continue
             tick, began_s = tick + 1, time.perf_counter()
             for turn, (role, frame) in enumerate(self._station.stream.newest.items()):
                 if frame is not seen.get(role):
@@ -79,9 +82,7 @@ class Watch:
 
     def _read(self, role: CameraRole, frame: Frame, look_for_eye: bool) -> None:
         found = self.readings[role].segmentation if role in self.readings else None
-        if self._station.is_sweeping:  # the gate needs the processor, and finds the eye itself
-            found = None
-        elif look_for_eye:
+        if look_for_eye:
             found = None
             with suppress(UnusableImageError):
                 found = segment_with(self.segmenter, frame.pixels)

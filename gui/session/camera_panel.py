@@ -92,10 +92,14 @@ class CameraPanel(Card):
         elif station.is_blocked(self._role, station.rig.arm.last_angle_deg):
             notice = "The moving camera is in the way at this angle"
         self.view.show_frame(frame.pixels, found, notice)
-        if reading and reading is not self._reading:
-            self._reading = reading
+        if reading is self._reading:
+            return
+        self._reading = reading
+        if reading:
             self._show_reading(reading)
             self._show_exposure()
+        else:
+            self._show_no_reading()
 
     def reset_peak(self) -> None:
         self._peak = 0.0
@@ -111,6 +115,12 @@ class CameraPanel(Card):
         self._trace.setData(np.arange(_HISTORY)[-len(history) :], share_of_peak.clip(max=1.15))
         heights = np.sqrt(reading.histogram / reading.histogram.max())
         self._bars.setData(np.linspace(0, 256, len(heights)), heights)
+
+    def _show_no_reading(self) -> None:
+        self._history.clear()
+        self.sharpness.setText("-")
+        self._trace.clear()
+        self._bars.clear()
 
     def _show_exposure(self) -> None:
         """As the camera reads them back."""

@@ -16,11 +16,12 @@ from gui.session.table_card import TableCard
 from gui.widgets.theme import Label, column, row
 from rig.camera import CAMERA_ROLES
 
-_POLL_MS = 8
+_POLL_MS = 12
 _SIDE_WIDTH_PX = 350
-# When the window's timer runs this late, the processor is short. The pictures then rest for a
-# while, which leaves the time to the sweep and keeps the window free to hear Stop.
-_LATE_S, _REST_S = 0.03, 0.2
+# When the window's timer runs this late, the processor is short. A sweep's pictures then skip a
+# turn, which keeps the window free to hear Stop.
+_LATE_S = 0.03
+_TABLE_EVERY_S = 0.1  # the dial and its card cost more to paint than a camera's picture
 
 
 class SessionPage(QWidget):
@@ -28,7 +29,7 @@ class SessionPage(QWidget):
         super().__init__()
         self._control = control
         self._seated: object = None
-        self._polled_s, self._rest_until_s = time.perf_counter(), 0.0
+        self._polled_s, self._table_due_s = time.perf_counter(), 0.0
         self.cameras = {
             role: CameraPanel(role, control.station, control.watch)
             for role in CAMERA_ROLES
@@ -53,14 +54,14 @@ class SessionPage(QWidget):
         self._timer.stop()
 
     def _poll(self) -> None:
-        now_s, before_s = time.perf_counter(), self._polled_s
-        self._polled_s = now_s
-        if now_s >= self._rest_until_s:
+        now_s = time.perf_counter()
+        is_late, self._polled_s = now_s - self._polled_s > _LATE_S, now_s
+        if not (is_late and self._control.snapshot.takes_frames):
             for panel in self.cameras.values():
                 panel.refresh()
-            if now_s - before_s > _LATE_S and self._control.snapshot.takes_frames:
-                self._rest_until_s = now_s + _REST_S
-        self.table.show_readings()
+        if now_s >= self._table_due_s:
+            self._table_due_s = now_s + _TABLE_EVERY_S
+            self.table.show_readings()
         self._control.notice_faults()
 
     def _refresh(self) -> None:

@@ -172,6 +172,17 @@ def test_pause_holds_the_sweep(open_console):
     assert len(operator.session.takes) == 1
 
 
+def test_the_preview_is_measured_in_a_pause_but_not_in_a_sweep(open_console):
+    operator = begin(open_console(plan=LONG_MOVE, fast=False))
+    sharpness = operator.page.cameras["moving"].sharpness
+    operator.until(lambda: sharpness.text() != "-")
+    operator.sweep()
+    operator.until(lambda: operator.snapshot.takes_frames and sharpness.text() == "-")
+    operator.press(Qt.Key.Key_Space)
+    operator.until(lambda: sharpness.text() != "-")
+    assert operator.step.title.text() == "Paused"
+
+
 def test_closing_mid_sweep_loses_nothing_and_is_offered_at_start_up(open_console, study):
     operator = begin(open_console(plan=LONG_MOVE, fast=False))
     operator.sweep()
