@@ -23,7 +23,7 @@ _PART_OVERHEAD_BYTES = 30_000
 
 
 def _in_hundredths(angle_deg: float) -> float:
-    """That is finer than a table steps, and it gives each stop one spelling."""
+    """Round to 0.01°, which is finer than a table's step, so that each stop has one spelling."""
     if abs(angle_deg - round(angle_deg, 2)) > 1e-9:
         raise ValueError("should have at most two decimals")
     return round(angle_deg, 2)
@@ -58,13 +58,13 @@ def _as_names(both: tuple[str, ...]) -> BeforeValidator:
     return BeforeValidator(as_names)
 
 
-def _not_a_switch(value: object) -> object:
+def _not_a_bool(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("should be a whole number")
     return value
 
 
-_Count = Annotated[int, BeforeValidator(_not_a_switch)]
+_Count = Annotated[int, BeforeValidator(_not_a_bool)]
 _Angles = Annotated[tuple[_Angle, ...], BeforeValidator(_as_angles)]
 _Eyes = Annotated[tuple[Annotated[Eye, Lowered], ...], _as_names(EYES)]
 _Cameras = Annotated[tuple[Annotated[CameraRole, Lowered], ...], _as_names(CAMERA_ROLES)]
@@ -93,7 +93,7 @@ class Plan(TomlSection):
     settle_s: Number = Field(default=0.5, ge=0, le=30)
     retakes: _Count = Field(default=2, ge=0, le=10)
     continuous: bool = False  # take each burst as the arm passes through its stop
-    only: tuple[Stop, ...] = ()  # if any: the rest of the eyes and angles are left out
+    only: tuple[Stop, ...] = ()  # if not empty, just these stops are taken
 
     @field_validator("eyes", "angles_deg", "cameras")
     @classmethod
@@ -179,12 +179,16 @@ PRESETS = {
 }
 
 
+def stop_bytes(plan: Plan, profile: RigProfile) -> int:
+    """About how much disk one saved stop takes."""
+    cameras = [profile.cameras[role] for role in profile.cameras.roles if role in plan.cameras]
+    pair_bytes = sum(camera.width_px * camera.height_px for camera in cameras)
+    return plan.frames * pair_bytes + _PART_OVERHEAD_BYTES
+
+
 def needed_bytes(plan: Plan, profile: RigProfile, saved_stops: int = 0) -> int:
     """Room for the stops still to take, and for the merge, which holds everything twice."""
-    cameras = [profile.cameras[role] for role in plan.for_rig(profile).cameras]
-    pair_bytes = sum(camera.width_px * camera.height_px for camera in cameras)
-    stop_bytes = plan.frames * pair_bytes + _PART_OVERHEAD_BYTES
-    return (2 * (len(plan.stops) + _SPARE_STOPS) - saved_stops) * stop_bytes
+    return (2 * (len(plan.stops) + _SPARE_STOPS) - saved_stops) * stop_bytes(plan, profile)
 
 
 def load_plan(preset_or_file: str | Path) -> Plan:

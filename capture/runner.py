@@ -39,7 +39,7 @@ _MET_END_STOP = (
 
 @dataclass(frozen=True)
 class _Seat:
-    """Replaced whole, so that any thread reads a consistent seated time."""
+    """Which eye is seated, and since when. It is replaced whole, so any thread may read it."""
 
     earlier_s: float
     eye: Eye | None = None
@@ -97,7 +97,7 @@ class Runner:
 
     @property
     def needs_zero(self) -> bool:
-        """If so: have the volunteer sit back, home or set zero, then call `note_new_zero`."""
+        """Whether the zero is lost or doubted. Once it is set again, call `note_new_zero`."""
         return self._zero_in_doubt or not self.station.rig.arm.is_zeroed
 
     def missing(self, eye: Eye) -> list[Stop]:
@@ -117,7 +117,7 @@ class Runner:
         self._zero_in_doubt = False
 
     def note_zero_check(self, problem: str) -> None:
-        """Record what the cameras made of the zero: nothing if they confirmed it, or why not."""
+        """Log the cameras' check of the zero. `problem` is empty if they confirmed it."""
         self._log("zero_checked", problem)
 
     def note(self, text: str) -> None:
@@ -232,7 +232,7 @@ class Runner:
             if self.station.rig.arm.hand and not self.missing(eye):
                 self._ask_again_if_misplaced(eye)
         except (CancelledError, CaptureError, KeyboardInterrupt, RigError) as fault:
-            # Even if it is set again behind our back, the volunteer must have been re-seated.
+            # Remember a lost zero, so that the new one is logged and the volunteer seated again.
             self._zero_in_doubt = self.needs_zero
             with suppress(CaptureError):  # a full disk must not hide the first cause
                 self._log("fault", str(fault) or "Stopped by the operator.")
@@ -253,7 +253,7 @@ class Runner:
         sweep.take(stops, in_motion=in_motion)
 
     def _ask_again_if_misplaced(self, eye: Eye) -> None:
-        """Stops set by hand could be checked only roughly when they were taken."""
+        """Retake the stops, set by hand, whose angle looks wrong beside the whole sweep."""
         misplaced = self._misplaced(eye)
         if stops := [Stop(eye, angle_deg) for angle_deg in misplaced]:
             for stop in stops:

@@ -10,7 +10,7 @@ import torch
 def as_onnx(
     network: torch.nn.Module, example: torch.Tensor, input_name: str, output_names: Sequence[str]
 ) -> bytes:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision, aloud
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns that torchvision is absent
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch's own internals
         program = torch.onnx.export(
             network.eval(),

@@ -21,12 +21,12 @@ _Value = TypeVar("_Value", float, str, Eye)
 
 
 def training_folder(model: Path) -> Path:
-    """Beside the model: its report, and its checkpoints until it is finished."""
+    """The folder beside a model that holds its report, and its checkpoints while it trains."""
     return model.with_name(f"{model.name}.training")
 
 
 def works_on_optics(approach: str) -> bool:
-    """Whether an approach learns from traced examples. The calibrated search does."""
+    """Whether an approach learns from strips that optics has corrected. `warp` does."""
     return approach not in APPROACHES or APPROACHES[approach].traced
 
 

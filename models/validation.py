@@ -35,7 +35,7 @@ class Split:
 def recognition(
     pairs: Sequence[Pair], method: Method, frontalizer: Pix2Pix | None
 ) -> dict[float, Scores]:
-    """By angle, to the nearest ten degrees."""
+    """The scores of the off-angle views against the frontal ones, by angle to the nearest 10°."""
     people = sorted({pair.probe.subject for pair in pairs})
     frontal = {(example.subject, example.eye): example for _, example in pairs}
     gallery, by_angle = encode_examples(list(frontal.values()), method.code), {}

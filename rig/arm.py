@@ -23,7 +23,7 @@ _LEAST_BACK_OFF_DEG = 0.1
 class Arm:
     """Keeps the table within its limits, and reaches every angle moving upward.
 
-    Always ending on the same flank of the gears keeps backlash out of the angle, whatever the
+    Always arriving from the same side keeps backlash out of the angle, whatever the
     order of the stops. One thread moves the arm; any thread may `halt` it or read its properties.
 
     A method that moves takes a `cancel` event, and raises `CancelledError` once that is set. A
@@ -210,10 +210,10 @@ class Arm:
             self._backed_off_deg = 0.0
 
     def end_stop_holds(self, side: Side, cancel: threading.Event, *, chair_is_empty: bool) -> bool:
-        """While the operator presses that end stop: does the controller refuse to go that way?"""
+        """Whether the controller refuses to move towards an end stop that the operator presses."""
         _require_empty(chair_is_empty, "Trying an end stop")
         with self._motion(cancel, f"try the end stop on the {side}"):
-            if self.is_zeroed:  # the limits know nothing of this move
+            if self.is_zeroed:  # the test move must keep within the limits too
                 self.check([self.last_angle_deg + SIGN_OF_SIDE[side] * _SWITCH_TEST_DEG])
             self._slack_taken_up = False
             self.lamp.switch_off()  # an alarm would put it out unseen
@@ -290,7 +290,7 @@ class Arm:
                 yield
         except CancelledError:
             if not cancel.is_set():
-                self.lamp.require_time_left()  # its limit brakes the arm, and is then the cause
+                self.lamp.require_time_left()  # the lamp's time limit may have braked the arm
             raise
         finally:
             self._cancel_of_move = None

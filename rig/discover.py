@@ -62,7 +62,7 @@ class Connected:
     usb_ports: tuple[str, ...]
 
     def starter_profile(self) -> str:
-        """Which camera is which is a guess, until rig-check has had one of them covered."""
+        """A profile to fill in. Which camera moves is a guess, which rig-check later tests."""
         # Two drivers can list one camera. The maker's own is listed first, and wins.
         by_serial = {camera.serial: camera for camera in reversed(self.cameras)}
         found = [by_serial[serial] for serial in sorted(by_serial)]
@@ -77,7 +77,7 @@ class Connected:
 
 
 def discover(cti_files: Iterable[Path] = ()) -> Connected:
-    """Opens nothing, since opening a port can reboot what is behind it."""
+    """List the cameras and ports. None is opened, since that can reboot a controller."""
     ports = sorted(comports())
     return Connected(
         *list_cameras(cti_files),

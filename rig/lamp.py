@@ -15,7 +15,7 @@ LampState = Literal["on", "off", "unknown"]
 
 
 class Lamp:
-    """Any thread may use it. A lamp that is not wired to the controller is always "unknown".
+    """Switches the lamp and counts its lit time, from any thread. An unwired lamp is "unknown".
 
     It counts as lit from the command that lights it until the controller has confirmed that it
     is off, so a lost controller makes the lit time too long rather than too short.

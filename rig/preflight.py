@@ -1,4 +1,4 @@
-"""Everything that can be known before a volunteer sits down, with every fault at once."""
+"""The checks of a rig before a volunteer sits down. All faults are reported together."""
 
 import os
 import shutil
@@ -64,7 +64,7 @@ class Preflight:
 
 
 def preflight(rig: Rig, folder: Path, needed_bytes: int, cancel: threading.Event) -> Preflight:
-    """Open what is not open and try it, moving nothing. No other thread may use the cameras.
+    """Open and test every device, without moving the arm. No other thread may use the cameras.
 
     A switched lamp is lit for a moment, if its irradiance is known to be safe, and is left off.
     """
@@ -266,7 +266,7 @@ def mean_levels(rig: Rig, cancel: threading.Event) -> dict[CameraRole, float]:
 
 
 def check_disk(folder: Path, needed_bytes: int) -> Iterator[Finding]:
-    """`folder` need not exist yet, and is not created."""
+    """Check the free space and the write speed. `folder` need not exist, and is not created."""
     try:
         existing = [path for path in (folder, *folder.absolute().parents) if path.exists()]
         if not existing:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Literal, Self
+from typing import Literal, Self, assert_never
 
 import filelock
 import platformdirs
@@ -24,7 +24,7 @@ Device = CameraRole | Literal["table"]
 
 
 class Rig:
-    """`with rig:` opens it; so do `open` and `preflight`, after which `close` is the caller's."""
+    """Use it in a `with` block. If `open` or `preflight` opens it instead, call `close` later."""
 
     def __init__(
         self,
@@ -147,7 +147,7 @@ def real_rig(profile: RigProfile) -> Rig:
                 'table.controller is "simulated". Pass --simulate to use this profile.'
             )
         case other:
-            raise ProfileError(f'table.controller is "{other}". Choose "grbl", "vxm" or "hand".')
+            assert_never(other)
     cameras = {role: make_camera(role, profile, clock) for role in profile.cameras.roles}
     return Rig(profile, cameras, table, clock, simulated=False)
 

@@ -18,7 +18,7 @@ def _interrupt() -> None:
 
 @contextmanager
 def halting_on_signals(arm: Arm, then: Callable[[], None] = _interrupt) -> Iterator[None]:
-    """For the main thread."""
+    """Within the block, a stop signal halts the arm and then calls `then`. Main thread only."""
 
     def handle(*_: object) -> None:
         # The interrupted code may hold a lock that halting needs, and frees it only by going on.

@@ -59,5 +59,5 @@ def study_plan(study: Study) -> Plan:
 
 
 def unfinished_sessions(study: Study, subject: str) -> list[SessionFiles]:
-    """Those that can be resumed, oldest first."""
+    """The subject's sessions that can be resumed, oldest first."""
     return begun(study.unfinished(subject))

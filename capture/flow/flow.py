@@ -97,7 +97,7 @@ class Flow:
             elif before.activity:
                 self.station.paused = action == do.Pause()
                 self._store.change(paused=self.station.paused)
-            elif isinstance(action, do.AddNote):  # it leaves a Stop or a fault standing
+            elif isinstance(action, do.AddNote):  # a note does not clear a Stop or a fault
                 standing = {"stopped": before.stopped, "fault": before.fault}
                 self._start(perform, action, standing)
             else:
@@ -124,7 +124,7 @@ class Flow:
                 self._store.change(stopped=True)
 
     def report_fault(self, fault: Exception) -> None:
-        """For a fault that the preview met while no action was running."""
+        """Enter the fault state for an error that the preview met while no action was running."""
 
         def fail() -> None:
             raise fault

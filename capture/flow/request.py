@@ -18,14 +18,14 @@ class Request:
     actions: tuple[Action, ...]
     warnings: tuple[str, ...] = ()
     saved_stops: int = 0
-    needs_rig: bool = True  # where only the merge is left, it may be off and the volunteer gone
+    needs_rig: bool = True  # false if only the merge is left
     finished: SessionFiles | None = None  # there is nothing to do but to report on this one
 
 
 def new_request(
     study: Study, begin: Begin, plan: Plan | None, only_missing: bool | None
 ) -> Request:
-    """Unless told otherwise, a study with a protocol takes what it lacks, if it lacks anything."""
+    """The request for a new session. With a protocol it defaults to what the subject lacks."""
     warnings = [
         f"{files.name} stays unfinished; --resume would go on with it."
         for files in unfinished_sessions(study, begin.subject)
@@ -41,7 +41,7 @@ def new_request(
 
 
 def resume_request(study: Study, begin: Begin, plan: Plan | None) -> Request:
-    """For the subject's latest unfinished session. Raises `CaptureError` if they have none."""
+    """The request to resume the latest unfinished session. Raises `CaptureError` if none."""
     if unfinished := unfinished_sessions(study, begin.subject):
         summary = read_summary(unfinished[-1].file)
         _require_resumable_as_asked(summary.header, plan, begin)

@@ -71,7 +71,7 @@ class SessionSteps:
         self._store.change_current(following=tuple(following))
 
     def close(self) -> None:
-        """If unfinished, it can be resumed."""
+        """Close the open session. An unfinished one can be resumed later."""
         runner, self.open_runner = self.open_runner, None
         self._store.change(current=None, asking=None)
         self._store.change_table(contradicts_zero=False)
@@ -162,7 +162,7 @@ class SessionSteps:
         self._store.change(current=current, interrupted=(), preflight_was_read=True)
 
     def _listen(self, event: Event) -> None:
-        """Called on the runner's threads."""
+        """Put one of the runner's events into the snapshot. Its threads call this."""
         store = self._store
         with store.lock:
             match event:

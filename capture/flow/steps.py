@@ -29,7 +29,7 @@ class Steps:
         self._rig = RigSteps(station, study, store, self.session, stops_to_focus)
 
     def perform(self, action: Action, before: Snapshot) -> None:
-        """`before` is the snapshot that allowed the action."""
+        """Carry out an action. `before` is the snapshot that allowed it."""
         store = self._store
         match action:
             case _ if isinstance(action, zeroing.ACTIONS):
@@ -113,7 +113,7 @@ class Steps:
         self._store.change(table=table)
 
     def settle(self) -> None:
-        """After an action that went well, do what the state that it led to calls for."""
+        """After a successful action, do what the new state needs: light, park, or compare."""
         state, current = self._state_at_rest(), self._store.snapshot.current
         if not self._station.cancel.is_set():
             self._station.light(state in LIT_STATES)
@@ -162,6 +162,6 @@ class Steps:
         self._store.change_current(retakes=current.retakes | set(stops), eye=stops[0].eye)
 
     def _sweep_if_aligned(self) -> None:
-        """At once if that eye is in place; otherwise the next states lead there."""
+        """Sweep now if the eye is in place. Otherwise the flow first asks for what is missing."""
         if self._state_at_rest() is State.ALIGN:
             self._rig.sweep()

@@ -29,7 +29,7 @@ def needs_consent(study: Study, typed: str) -> bool:
 
 
 def subject_prompt(study: Study, plan: Plan, typed: Begin) -> Prompt:
-    """For the form as it is filled in so far. It offers no choice that the study would refuse."""
+    """The prompt for a partly filled subject form, with only the choices that the study allows."""
     try:
         return _for_valid_id(study, plan, replace(typed, subject=subject_id(typed.subject)))
     except CaptureError as error:

@@ -51,7 +51,7 @@ def check_zero(station: Station, segmenter: Segmenter | None = None) -> ZeroChec
 def _judge(
     moving: Sequence[Frame], fixed: Sequence[Frame], segmenter: Segmenter | None
 ) -> ZeroCheck:
-    """`fixed` is empty on a rig where nothing blocks a fixed camera at 0°."""
+    """Judge frames taken at 0°. `fixed` is empty unless that camera should be blocked there."""
     looks_clear = bool(fixed) and _brightness(fixed) > _BLOCKED_BRIGHTNESS * _brightness(moving)
     fixed_views = _assessed(fixed, segmenter)
     if any(view.ok for view in fixed_views):

@@ -1,4 +1,4 @@
-"""Giving the table its zero, and backing off an end stop. Sessions and rig-check both do it so."""
+"""Setting the table's zero, and backing off an end stop, for both sessions and rig-check."""
 
 import threading
 from dataclasses import dataclass, replace
@@ -56,7 +56,7 @@ class TableStatus:
         )
 
     def permits(self, action: Action) -> bool:
-        """Whatever moves the arm with no zero to limit it needs an empty chair."""
+        """Whether the table allows an action. Moving without a zero needs an empty chair."""
         match action:
             case do.AskForZero():
                 return not self.by_hand

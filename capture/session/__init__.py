@@ -5,7 +5,6 @@ from capture.session.reader import Session, open_session, read_summary, verify_s
 from capture.session.records import (
     AngleCheck,
     AngleOutcome,
-    BurstFailure,
     BurstRecord,
     FrameRecord,
     Header,
@@ -18,7 +17,6 @@ from capture.session.writer import SessionWriter, locked_session
 __all__ = [
     "AngleCheck",
     "AngleOutcome",
-    "BurstFailure",
     "BurstRecord",
     "DamagedSessionError",
     "FrameRecord",

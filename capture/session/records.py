@@ -3,8 +3,7 @@
 A field that format 2 added has a default, which is what it means in a file of format 1.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -32,10 +31,6 @@ LogKind = Literal[
     "zero_checked",
 ]
 
-# A blink spoils a third of a burst or more. A stray bad frame is marked and never enrolled, which
-# costs less than keeping the volunteer for a retake.
-MIN_GOOD_FRACTION = 0.8
-
 
 def _now() -> datetime:
     return datetime.now().astimezone()
@@ -59,7 +54,7 @@ class Header(Record):
     started: datetime = Field(default_factory=_now)
     software: str = Field(default_factory=lambda: f"irisrig {version('irisrig')}")
     conditions: dict[str, str] = {}  # labels that hold for every take, such as lens: soft
-    series: int | None = None  # the first session that the subject sat through before this one
+    series: int | None = None  # the number of the first session, if taken back to back with it
     angles_by_hand: bool = False  # the operator turned the table
     lamp_switched: bool = False  # the software switched the lamp, so its lit time is known
 
@@ -104,31 +99,6 @@ class BurstRecord(Record):
         return median(each.sharpness for each in self.verdicts) if self.verdicts else None
 
 
-@dataclass(frozen=True)
-class BurstFailure:
-    """Why one camera's burst failed the quality gate. `str` gives it in the operator's words."""
-
-    camera: CameraRole
-    frames: int
-    problems: tuple[tuple[str, int], ...]  # with the number of frames that had it, worst first
-
-    def __str__(self) -> str:
-        named = (f"{problem} ({count} of {self.frames} frames)" for problem, count in self.problems)
-        return f"{self.camera} camera: {', '.join(named)}"
-
-
-def failed_bursts(
-    verdicts_by_camera: Iterable[tuple[CameraRole, Sequence[FrameVerdict]]],
-) -> tuple[BurstFailure, ...]:
-    """The bursts with too few good frames."""
-    failures = []
-    for camera, verdicts in verdicts_by_camera:
-        if sum(not each.problems for each in verdicts) < MIN_GOOD_FRACTION * len(verdicts):
-            problems = Counter(problem for each in verdicts for problem in each.problems)
-            failures.append(BurstFailure(camera, len(verdicts), tuple(problems.most_common())))
-    return tuple(failures)
-
-
 class Take(Record):
     """One stored attempt at a stop. A later take of the same stop supersedes it."""
 
@@ -148,11 +118,6 @@ class Take(Record):
     @property
     def stop(self) -> Stop:
         return Stop(self.eye, self.commanded_deg)
-
-    @property
-    def failures(self) -> tuple[BurstFailure, ...]:
-        """What `flag` says, camera by camera."""
-        return failed_bursts((camera, burst.verdicts) for camera, burst in self.bursts.items())
 
     def table_deg(self, camera: CameraRole, indices: Iterable[int] = ()) -> float:
         """The table's angle for these frames: the stop's, or their own mean if the arm moved."""
@@ -191,7 +156,7 @@ class LogEntry(Record):
     eye: Eye | None = None
     take: int | None = None
     lit_s: float | None = None
-    unchecked: str = ""  # of a "sweep": why the images could not be held against the table
+    unchecked: str = ""  # of a "sweep": why the images could not be compared with the table
     right_mm: float | None = None  # of an "aligned": the eye's offset from the table's axis
     forward_mm: float | None = None
 

@@ -129,7 +129,7 @@ class SessionWriter:
         return self.session
 
     def close(self) -> None:
-        """Let go. An unfinished session can be resumed, unless nobody ever sat down for it."""
+        """Release the lock. A session for which nobody ever sat down is deleted."""
         with self._lock:
             session = self.session
             kinds = {entry.kind for entry in session.log}
@@ -178,7 +178,7 @@ class SessionWriter:
 
 @contextmanager
 def writing_part(path: Path) -> Iterator[h5py.File]:
-    """Built in memory, because HDF5 crashes the process when it meets a full disk itself."""
+    """Build an HDF5 file in memory, then write it: HDF5 itself crashes on a full disk."""
     image = io.BytesIO()
     with layout.new_file(image) as file:
         yield file

@@ -1,4 +1,4 @@
-"""The rig as the operator has it, with or without a session: preview, arm, lamp, pause and Stop."""
+"""The operator's controls of the rig: preview, arm, lamp, pause and Stop. It needs no session."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -54,19 +54,13 @@ class Station:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @property
-    def wanted_angle_deg(self) -> float | None:
-        """The angle to which the operator is to turn the table by hand, while that is awaited."""
-        hand = self.rig.arm.hand
-        return hand.wanted_deg if hand else None
-
     def confirm_angle(self) -> None:
-        """The operator says that the table stands at `wanted_angle_deg`. Any thread may call it."""
+        """The operator has turned the table to the angle asked for. Any thread may call it."""
         if hand := self.rig.arm.hand:
             hand.confirm()
 
     def open(self) -> None:
-        """Open whatever preflight has not, and start the preview. Nothing moves."""
+        """Open any device that is still closed, and start the preview. Nothing moves."""
         self.stream.start(lambda: self.rig.open(self.cancel))
 
     def recover(self) -> None:
@@ -144,7 +138,7 @@ class Station:
         on_pair: Callable[[Pair], None],
         wait_for_start: Callable[[], None] = lambda: None,
     ) -> tuple[float, list[Pair]]:
-        """Drop stale frames and take new ones. Also returns the time that they all follow."""
+        """Drop stale frames and take new ones. Returns the earliest start, and the pairs."""
 
         def take() -> tuple[float, list[Pair]]:
             self.stream.flush()

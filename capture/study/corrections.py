@@ -22,12 +22,12 @@ _SEARCHED_SHIFT = 0.5
 
 
 def frame_key(take_number: int, camera: str, index: int) -> str:
-    """By take, so that a retake does not inherit the corrections of what it replaced."""
+    """A frame's key among the corrections. It names the take, so a retake inherits none."""
     return f"{take_number}/{camera}/{index}"
 
 
 def read_corrections(session_file: Path) -> dict[str, Boundaries]:
-    """By `frame_key`. Raises `CaptureError` if their file is damaged."""
+    """A session's corrections by `frame_key`. Raises `CaptureError` if their file is damaged."""
     try:
         return read_boundaries(session_file.with_suffix(SUFFIX))
     except InputError as error:

@@ -125,7 +125,7 @@ class Study:
 
     @property
     def own_files(self) -> tuple[Path, ...]:
-        """Those at the top of the folder that nothing else may replace."""
+        """The study's own files at the top of its folder, which no output may replace."""
         names = (MARKER, PROTOCOL, FRONTALIZER, SEGMENTER)
         return (*(self.folder / name for name in names), self.ledger.path, self.ledger.seal)
 
@@ -147,7 +147,7 @@ class Study:
         return subject
 
     def cache_folder(self, subject: str) -> Path:
-        """For anything that can be rebuilt from this subject's frames. It may not exist yet."""
+        """The folder for what can be rebuilt from this subject's frames. It may not exist yet."""
         return self.subject_folder(subject) / "cache"
 
     def consent(self, subject: str) -> Consent | None:
@@ -194,7 +194,7 @@ class Study:
         }
 
     def refuse_withdrawn(self, subject: str) -> None:
-        """Exports and backups may still hold a withdrawn id, so nobody else may be given it."""
+        """Raise `CaptureError` for a withdrawn id, which exports and backups may still hold."""
         if date := self.withdrawn().get(subject := subject_id(subject)):
             raise CaptureError(
                 f"{subject} withdrew from this study on {date}, and an id is never used again. "
@@ -211,7 +211,7 @@ class Study:
 
     @contextmanager
     def admitting(self, subject: str) -> Iterator[None]:
-        """For a short block that stores data of a subject: they consent, and cannot withdraw."""
+        """Require the subject's consent, and hold off any withdrawal during a short block."""
         with self.ledger.locked():
             self.require_consent(subject)
             yield
@@ -226,7 +226,7 @@ class Study:
             )
 
     def sessions(self, subject: str) -> list[SessionFiles]:
-        """Finished or not, oldest first."""
+        """The subject's sessions, finished or not, oldest first."""
         folder = self.subject_folder(subject)
         numbers = {_session_number(entry.name, folder.name) for entry in _entries(folder)}
         return [SessionFiles(folder.name, number, folder) for number in sorted(numbers - {0})]
@@ -284,6 +284,6 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _session_number(name: str, subject: str) -> int:
-    """0 for a name that is not one of this subject's sessions."""
+    """The number in a session's name; 0 if it is not one of this subject's sessions."""
     found = _SESSION_NAME.fullmatch(name)
     return int(found["number"]) if found and found["subject"] == subject else 0

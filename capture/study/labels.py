@@ -15,7 +15,7 @@ _PUPIL_SCALES = {"constricted": 0.7, "small": 0.7, "dilated": 1.5, "large": 1.5}
 
 
 def parse_labels(typed: Iterable[str], *, may_be_empty: bool = False) -> dict[str, str]:
-    """Texts such as `lens=soft` by name. Raises `CaptureError` for any other form."""
+    """Parse texts such as `lens=soft`. Raises `CaptureError` for any other form."""
     labels: dict[str, str] = {}
     for text in typed:
         name, equals, value = text.partition("=")
@@ -28,12 +28,12 @@ def parse_labels(typed: Iterable[str], *, may_be_empty: bool = False) -> dict[st
 
 
 def label_text(labels: Mapping[str, str]) -> str:
-    """Such as `lens=soft, light=dim`."""
+    """The labels as one text, such as `lens=soft, light=dim`."""
     return ", ".join(f"{name}={value}" for name, value in labels.items())
 
 
 def folded(labels: Mapping[str, str]) -> frozenset[tuple[str, str]]:
-    """For comparing labels, in which case does not matter."""
+    """The labels in lower case, for comparing them."""
     return frozenset((name.casefold(), value.casefold()) for name, value in labels.items())
 
 
@@ -76,6 +76,6 @@ def missing_facts(study: Study, subject: str, protocol: StudyProtocol | None = N
 
 
 def simulated_pupil_scale(conditions: Mapping[str, str]) -> float:
-    """How a simulated eye follows a condition whose name begins with `pupil`. It obeys no other."""
+    """The size of a simulated pupil, from a condition whose name begins with `pupil`."""
     values = (value for name, value in conditions.items() if name.casefold().startswith("pupil"))
     return _PUPIL_SCALES.get(next(values, "").casefold(), 1.0)

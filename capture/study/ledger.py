@@ -56,7 +56,7 @@ class _Contents:
 
 @dataclass(frozen=True)
 class Ledger:
-    """Reading never fails on damage: it gives what can be relied on, and `faults` tells of it."""
+    """A ledger file. Reading a damaged one gives its reliable entries; `faults` has the damage."""
 
     path: Path
 
@@ -120,7 +120,7 @@ class Ledger:
         return self._read().faults
 
     def damaged_copies(self) -> list[Path]:
-        """What `repair` has set aside."""
+        """The damaged ledgers that `repair` has set aside."""
         return sorted(self.path.parent.glob(f"{self.path.stem}.damaged-*.jsonl"))
 
     def may_lack_entries(self) -> bool:
@@ -129,7 +129,7 @@ class Ledger:
         return self._read().lost or any(entry["lost"] for entry in repairs)
 
     def entries(self, mentioning: str = "") -> list[Record]:
-        """Oldest first. `mentioning` skips, unparsed, the lines that lack that text."""
+        """The entries, oldest first. With `mentioning`, only those whose line holds that text."""
         needle = mentioning.encode()
         return [decode(line, self.path) for line in self._read().lines if needle in line]
 
@@ -260,7 +260,7 @@ def _lines(text: bytes) -> list[bytes]:
 
 
 def _without_torn_line(text: bytes) -> bytes:
-    """A crash can leave half an entry at the end; an editor, a whole one with no line break."""
+    """The text without half an entry that a crash left at its end. A whole last entry stays."""
     last_line_at = text.rfind(b"\n") + 1
     try:
         json.loads(text[last_line_at:])

@@ -13,7 +13,7 @@ from processing.segmentation import TrainedSegmenter, load_segmenter
 
 
 def name_frontalizer(study: Study, typed: str) -> None:
-    """`typed` is as for --frontalize. A model inside the study's folder may move with it."""
+    """Set the study's frontalizer, named as for --frontalize. A model inside it moves with it."""
     method = _suited(study, Method.named(typed))
     if method.frontalizer:
         raise CaptureError(f"A study cannot name code, such as {typed}. Give it to --frontalize.")
@@ -26,7 +26,7 @@ def name_frontalizer(study: Study, typed: str) -> None:
 
 
 def name_segmenter(study: Study, file: Path | None) -> None:
-    """`file` is from rig-train, or `None` for the shipped segmenter."""
+    """Set the study's segmenter: a file from rig-train, or `None` for the shipped one."""
     if file is None:
         (study.folder / SEGMENTER).unlink(missing_ok=True)
     else:
@@ -35,12 +35,12 @@ def name_segmenter(study: Study, file: Path | None) -> None:
 
 
 def study_method(study: Study) -> Method:
-    """Raises `CaptureError` if a model that the study names cannot be used."""
+    """The method with the study's own models. Raises `CaptureError` if one cannot be used."""
     return _joined(frontalizing_method(study), study_segmenter(study))
 
 
 def study_segmenter(study: Study) -> TrainedSegmenter | None:
-    """`None` for the shipped one. Raises `CaptureError` if its own cannot be used."""
+    """The study's own segmenter, if it has one. Raises `CaptureError` if it cannot be used."""
     if not (study.folder / SEGMENTER).exists():
         return None
     try:
@@ -53,7 +53,7 @@ def study_segmenter(study: Study) -> TrainedSegmenter | None:
 
 
 def method_while_capturing(study: Study | None) -> tuple[Method, list[str]]:
-    """A lost model must not cost a seated volunteer their checks: it gives a warning instead."""
+    """As `study_method`, but an unusable model gives a warning, and the shipped one stands in."""
     method, segmenter, warnings = DEFAULT_METHOD, None, []
     if study is None:
         return method, []

@@ -109,7 +109,7 @@ def _record_in_study(study: Study, entry: Record) -> bool:
 
 
 def _own_ledger(study: Study) -> Ledger:
-    """In the user's data folder. The marker identifies the study wherever it is mounted."""
+    """The user's own ledger for a read-only study, wherever that is mounted."""
     name = hashlib.sha256((study.folder / MARKER).read_bytes().strip()).hexdigest()[:16]
     return Ledger(user_data_path("irisrig", appauthor=False) / "products" / f"{name}.jsonl")
 

@@ -66,7 +66,7 @@ def take_mark(take: "Take") -> str:
 
 
 def session_mark(session: "Session") -> str:
-    """That of its first take; empty if it has none."""
+    """The `take_mark` of the session's first take; empty if it has none."""
     return take_mark(session.all_takes[0]) if session.all_takes else ""
 
 

@@ -79,7 +79,7 @@ def study_sources(
 
 
 def begun(sessions: Iterable[SessionFiles]) -> list[SessionFiles]:
-    """Without the names that were claimed but never used."""
+    """The sessions that hold anything, without names that were claimed but never used."""
     return [files for files in sessions if has_begun(files.file)]
 
 
@@ -109,7 +109,7 @@ class Source:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Where a fact and a condition share a name, the condition holds."""
+        """The facts, conditions and notes. A condition overrides a fact of the same name."""
         header = self.session.header
         labels = read_facts(self.study, header.subject) if self.study else {}
         labels |= header.conditions
@@ -119,7 +119,7 @@ class Source:
 
     @property
     def series_name(self) -> str:
-        """Shared by the sessions that were taken back to back, under different conditions."""
+        """The name that sessions share if they were taken back to back, under other conditions."""
         header = self.session.header
         return f"{header.subject}-v{header.series:03d}" if header.series else self.session.path.stem
 
@@ -133,7 +133,7 @@ class Source:
     def view_angle_deg(
         self, take: Take, camera: CameraRole, indices: Iterable[int] = ()
     ) -> float | None:
-        """`None` where the images showed that the table was not where it claimed to be."""
+        """The angle from which the frames see the eye; `None` if the sweep is flagged."""
         if camera == "fixed":
             return 0.0
         if take.eye in self.session.summary.sweep_problems:
@@ -146,7 +146,7 @@ class Source:
         return [take for take in takes if camera in take.bursts and not take.bursts[camera].blocked]
 
     def enrolled_frames(self, take: Take, camera: CameraRole) -> list[int]:
-        """The usable frames, the corrected ones, and any that the gate liked no less than those."""
+        """The frames that passed, were corrected, or have no problem that a corrected one lacks."""
         frames = take.bursts[camera].frames
         problems = [set(frame.verdict.problems if frame.verdict else ()) for frame in frames]
         vouched = [problems[index] for index in self._corrected_frames(take, camera)]
@@ -156,7 +156,7 @@ class Source:
     def read_frames(
         self, take: Take, camera: CameraRole, indices: Sequence[int]
     ) -> list[SampleFrame]:
-        """With the boundaries that corrections of this burst give them, if any."""
+        """Read frames, with the boundaries that any corrections of their burst give them."""
         images = self.session.read_frames(take, camera, indices)
         anchors = self._corrected_frames(take, camera)
         if not anchors:
@@ -172,7 +172,7 @@ class Source:
         return frames
 
     def automatic_boundaries(self, image: Image) -> Boundaries:
-        """By the study's segmenter. Raises `UnusableImageError` if it finds no eye."""
+        """What the study's segmenter finds. Raises `UnusableImageError` if there is no eye."""
         from capture.study.method import method_while_capturing  # slow, and seldom needed
         from processing.stages import segment_with
 

@@ -10,7 +10,7 @@ from itertools import count, islice
 
 from capture.connect import make_station
 from capture.errors import CaptureError
-from capture.plan import Plan, needed_bytes
+from capture.plan import Plan, needed_bytes, stop_bytes
 from capture.station.station import Station
 from capture.study.folder import Study
 from capture.study.labels import describe, missing_facts
@@ -25,7 +25,7 @@ from rig.sim import Population
 
 @dataclass
 class Simulation:
-    """Follows the study's protocol, if it has one. `conditions` fix or add to the protocol's."""
+    """Fills a study by its protocol, if it has one. `conditions` fix or add to the protocol's."""
 
     study: Study
     plan: Plan
@@ -108,7 +108,7 @@ class Simulation:
             self._running.remove(station)
 
     def _make_up_facts(self, subject: str, protocol: StudyProtocol) -> None:
-        """They are labels only, and have no bearing on the simulated eye."""
+        """Give the protocol's facts random values. They have no bearing on the simulated eye."""
         facts = {
             fact.name: random.Random(f"{subject} {fact.name}").choice(fact.choices or ["simulated"])
             for fact in missing_facts(self.study, subject, protocol)
@@ -118,9 +118,7 @@ class Simulation:
 
     def _check_space(self, sessions: int) -> None:
         plan = self.plan.for_rig(self.profile)
-        cameras = [self.profile.cameras[role] for role in plan.cameras]
-        frames = len(plan.stops) * plan.frames
-        session_bytes = frames * sum(camera.width_px * camera.height_px for camera in cameras)
+        session_bytes = len(plan.stops) * stop_bytes(plan, self.profile)
         needed = (sessions - 1) * session_bytes + needed_bytes(plan, self.profile)
         if needed > (free := shutil.disk_usage(self.study.folder).free):
             raise CaptureError(

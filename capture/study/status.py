@@ -155,7 +155,7 @@ def _last_header(study: Study, subjects: list[str]) -> "Header | None":
 def _outcomes(
     study: Study, subject: str, history: list[Record]
 ) -> tuple[list[Record], list[str], list[str]]:
-    """Those of the subject's readable sessions, the names of the unfinished, and any faults."""
+    """The outcomes of the subject's readable sessions, the unfinished ones' names, and faults."""
     recorded, sessions = finished_sessions(history), study.sessions(subject)
     faults = [f"{name} is missing" for name in sorted(recorded.keys() - {s.name for s in sessions})]
     outcomes, unfinished = [], []
@@ -211,7 +211,10 @@ def _status(
 
 
 def _gaps(outcomes: list[Record], protocol: StudyProtocol, at_first: _Angles) -> list[_Gap]:
-    """Over all sessions, since a recall need only fill the gaps."""
+    """By condition, the stops that no session has a good take of.
+
+    `at_first` is what is wanted if neither the protocol nor an earlier session has a plan.
+    """
     fixed = _angles_of(protocol.plan) if protocol.plan else None
     if protocol.factors or fixed or not outcomes:
         wanted = fixed or _joined(outcomes, "planned") or at_first

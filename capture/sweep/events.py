@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from capture.plan import Eye, Stop
-from capture.session import AngleCheck, BurstFailure, Take
+from capture.session import AngleCheck, Take
 from capture.sweep.gate import BestFrame
 
 
@@ -28,7 +28,6 @@ class Retaking:
 
     stop: Stop
     reason: str  # in the operator's words
-    failures: tuple[BurstFailure, ...] = ()  # none if the frames were good and their angle was not
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class StopSaved:
 
 @dataclass(frozen=True)
 class SweepChecked:
-    """An eye's images were held against the table's angles."""
+    """An eye's images were compared with the table's angles."""
 
     eye: Eye
     check: AngleCheck

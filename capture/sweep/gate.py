@@ -1,13 +1,13 @@
 """The quality gate: from the verdicts on single frames to one on the stop."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 
 from capture.plan import Stop
-from capture.session import BurstFailure, Session, Take
-from capture.session.records import failed_bursts
+from capture.session import Session, Take
 from capture.station.burst import Attempt, FrameVerdict
 from processing.geometry import Image
 from processing.quality import Quality, assess
@@ -16,6 +16,9 @@ from processing.stages import Segmenter
 from rig.camera import CameraRole
 
 THUMBNAIL_WIDTH_PX = 192
+# A blink spoils a third of a burst or more. A stray bad frame is marked and never enrolled, which
+# costs less than keeping the volunteer for a retake.
+MIN_GOOD_FRACTION = 0.8
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,13 @@ class BestFrame:
 @dataclass(frozen=True)
 class JudgedAttempt:
     attempt: Attempt
-    failures: tuple[BurstFailure, ...]
     view: BestFrame | None  # none if the only camera's view was blocked
 
     @property
     def merit(self) -> tuple[bool, int]:
         """Higher for the better of two attempts at one stop."""
         verdicts = [each for burst in self.attempt.bursts.values() for each in burst.verdicts]
-        return not self.failures, sum(not verdict.problems for verdict in verdicts)
+        return not self.attempt.flag, sum(not verdict.problems for verdict in verdicts)
 
 
 def assess_frame(
@@ -62,21 +64,21 @@ def judge(
             FrameVerdict(each.sharpness, (*map(str, each.problems), *shared)) for each in judged
         ]
         bursts[camera] = replace(bursts[camera], verdicts=verdicts)
-    failures = failed_bursts((camera, burst.verdicts) for camera, burst in bursts.items())
-    attempt = replace(attempt, bursts=bursts, flag="; ".join(map(str, failures)))
+    failures = (_failure(camera, burst.verdicts) for camera, burst in bursts.items())
+    attempt = replace(attempt, bursts=bursts, flag="; ".join(filter(None, failures)))
     if not qualities:
-        return JudgedAttempt(attempt, failures, None)
+        return JudgedAttempt(attempt, None)
     camera = max(qualities, key=lambda camera: camera == "moving")
     index = _best_index(bursts[camera].verdicts)
     pixels = bursts[camera].frames[index].pixels
     view = _view_of(camera, index, pixels, qualities[camera][index])
-    return JudgedAttempt(attempt, failures, view)
+    return JudgedAttempt(attempt, view)
 
 
 def stored_view(
     session: Session, take: Take, segmenter: Segmenter | None = None
 ) -> BestFrame | None:
-    """The best frame of a take, as the gate gave it, made again from the disk."""
+    """Read a stored take's best frame from the disk, and find the eye in it again."""
     for camera in sorted(take.bursts, key=lambda camera: camera != "moving"):
         if verdicts := take.bursts[camera].verdicts:
             index = _best_index(verdicts)
@@ -85,6 +87,15 @@ def stored_view(
                 camera, index, pixels, assess_frame(pixels, camera, take.stop, segmenter)
             )
     return None
+
+
+def _failure(camera: CameraRole, verdicts: Sequence[FrameVerdict]) -> str:
+    """Why a burst fails, with its commonest problem first; empty if enough frames are good."""
+    if sum(not each.problems for each in verdicts) >= MIN_GOOD_FRACTION * len(verdicts):
+        return ""
+    counts = Counter(problem for each in verdicts for problem in each.problems).most_common()
+    named = (f"{problem} ({count} of {len(verdicts)} frames)" for problem, count in counts)
+    return f"{camera} camera: {', '.join(named)}"
 
 
 def _best_index(verdicts: Sequence[FrameVerdict]) -> int:

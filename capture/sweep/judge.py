@@ -11,13 +11,12 @@ from typing import Self
 
 from capture.plan import Stop
 from capture.session import SessionWriter
-from capture.session.records import MIN_GOOD_FRACTION
 from capture.station.burst import Attempt, FrameAngle
 from capture.station.station import Station
 from capture.station.stream import Pair
 from capture.sweep.angle_check import HandCheck
 from capture.sweep.events import Listener, Retaking, StopSaved
-from capture.sweep.gate import JudgedAttempt, assess_frame, judge
+from capture.sweep.gate import MIN_GOOD_FRACTION, JudgedAttempt, assess_frame, judge
 from capture.sweep.recorder import Recorder, Times
 from processing.geometry import Image
 from processing.quality import Quality
@@ -36,16 +35,18 @@ class DueStop:
     stop: Stop
     may_pass: bool = False  # it may be taken in motion
     number: int = 1  # of the attempt
-    failed: tuple[Callable[[], JudgedAttempt], ...] = ()  # judged whole only if none passes
+    failed: tuple[
+        Callable[[], JudgedAttempt], ...
+    ] = ()  # earlier tries, judged in full only if needed
     not_before_s: float = 0.0  # the rig's clock: sooner would catch the same blink
-    # Of a burst in motion that came too late or had too vague an angle: its usual uncertainty.
+    # Set if a burst in motion came too late or its angle was too vague: its median uncertainty.
     missed_with_deg: float | None = None
     was_misplaced: bool = False  # the table was turned by hand to another angle
     after_reopening: bool = False
 
 
 class Assessments:
-    """The gate's work on the frames of one attempt, each done once and on the judge's thread.
+    """Assesses each frame of one attempt once, on the judge's thread.
 
     The gate is slower than the cameras. So a few frames are judged as they arrive, to tell whether
     the table may go on, and the rest while it does.
@@ -62,6 +63,7 @@ class Assessments:
         self.early: list[Future[Quality]] = []
         self._assess, self._thread = assess, thread
         self._work: dict[CameraRole, list[Callable[[], Quality]]] = {role: [] for role in cameras}
+        # This many bad frames in a row fail a burst.
         self._fatal_run = frames - math.ceil(MIN_GOOD_FRACTION * frames) + 1
 
     def add(self, pair: Pair) -> None:
@@ -81,7 +83,10 @@ class Assessments:
 
 
 class Judge:
-    """Leaving the `with` block waits until every stop that passed is on disk."""
+    """Decides whether each attempt is saved or taken again.
+
+    Leaving the `with` block waits until every stop that passed is on disk.
+    """
 
     def __init__(
         self,
@@ -108,7 +113,7 @@ class Judge:
             self._thread.shutdown()
 
     def begin(self, stop: Stop, cameras: Collection[CameraRole]) -> Assessments:
-        """`cameras` are those whose view is clear."""
+        """Start assessing a stop's frames. `cameras` are those whose view is clear."""
         assess = partial(assess_frame, stop=stop, segmenter=self._segmenter)
         return Assessments(assess, self._thread, cameras, self._plan.frames)
 
@@ -139,11 +144,11 @@ class Judge:
             return judge(attempt, assessments.qualities(assessments.cameras), misplaced)
 
         # Once one camera has failed, the retake need not wait for the verdict on the other.
-        if not (judged := judge(attempt, first, misplaced)).failures:
+        if not (judged := judge(attempt, first, misplaced)).attempt.flag:
             judged = judge_whole()
         # A stop that fails in motion always gets one try standing still.
-        if judged.failures and (due.number <= self._plan.retakes or attempt.in_motion):
-            self._notify(Retaking(stop, judged.attempt.flag, judged.failures))
+        if judged.attempt.flag and (due.number <= self._plan.retakes or attempt.in_motion):
+            self._notify(Retaking(stop, judged.attempt.flag))
             return DueStop(
                 stop,
                 number=due.number + 1,
@@ -152,7 +157,7 @@ class Judge:
                 was_misplaced=bool(misplaced),
             )
         best = judged
-        if judged.failures:
+        if judged.attempt.flag:
             best = max((each() for each in (judge_whole, *due.failed)), key=lambda each: each.merit)
         view = best.view
         self._recorder.add(

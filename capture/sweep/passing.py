@@ -49,7 +49,7 @@ class Pass:
         self._station, self._plan, self._pace, self._track = station, plan, pace, track
 
     def clear_cameras(self, stop: Stop) -> list[CameraRole]:
-        """Those whose view is clear for the whole burst."""
+        """The cameras whose view is clear for the whole burst."""
         half_deg = self._pace.half_burst_deg
         span_deg = [stop.angle_deg + offset_deg for offset_deg in (-half_deg, 0, half_deg)]
         return [
@@ -71,7 +71,7 @@ class Pass:
         return False
 
     def take(self, stop: Stop, on_pair: Callable[[Pair], None]) -> Callable[[], Attempt]:
-        """Take the bursts. The result makes the attempt, once the table has reported its angles."""
+        """Take the bursts. Returns a function that awaits their angles and gives the attempt."""
         plan, station = self._plan, self._station
         first_deg = stop.angle_deg - self._pace.half_burst_deg
         began_s, pairs = station.take_pairs(
@@ -112,6 +112,6 @@ class Pass:
 
 
 def _timed_frames(pairs: Sequence[Pair], role: CameraRole, settings: CameraSettings) -> list[Frame]:
-    """A cabled pair begins at one instant, which the triggered camera knows best."""
+    """The frames whose times to use: in a cabled pair, the moving camera's are the more exact."""
     is_cabled = settings.pairing == "cable" and "moving" in pairs[0]
     return [pair["moving" if is_cabled else role] for pair in pairs]

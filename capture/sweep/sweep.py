@@ -25,7 +25,7 @@ _MAX_SLOWING = 4.0  # beyond this, stopping is quicker
 
 
 class Sweep:
-    """Used once. Whatever ends it, the stops that passed the gate by then are saved."""
+    """Takes one list of stops. However it ends, those that have passed the gate are saved."""
 
     def __init__(self, station: Station, plan: Plan, judge: Judge, notify: Listener) -> None:
         self._station, self._plan, self._judge, self._notify = station, plan, judge, notify
@@ -61,7 +61,7 @@ class Sweep:
             self._station.light(False)
 
     def _collect_verdicts(self, *, leaving: float) -> bool:
-        """Wait until at most that many are pending. Retakes come next; True if there are any."""
+        """Wait until at most `leaving` verdicts are pending. Returns whether any needs a retake."""
         verdicts, retakes = self._judge.verdicts, []
         while verdicts and (verdicts[0].done() or len(verdicts) > leaving):
             if retake := verdicts.popleft().result():
@@ -117,7 +117,7 @@ class Sweep:
         station.rig.clock.wait_for(self._judge.verdicts, _UNTIL_DONE_S if stays else 0.0)
 
     def _pace_of_next(self) -> Pace | None:
-        """None if the next stop is to be taken standing still."""
+        """The pace at which to pass the next stop; None if it is to be taken standing still."""
         if not self._todo[0].may_pass or self._slowed_by > _MAX_SLOWING:
             return None
         pace = Pace.of(self._plan, self._station.rig, self._slowed_by)
@@ -159,7 +159,7 @@ class Sweep:
         self._slow_down_if_missed([due.stop for due in run])
 
     def _slow_down_if_missed(self, run: Sequence[Stop]) -> None:
-        """A slow serial line or camera needs a slower arm. A hiccup well into a pass does not."""
+        """Slow the arm if a pass missed its first stops, or its angles were too uncertain."""
         missed = {each.stop: deg for each in self._todo if (deg := each.missed_with_deg)}
         if missed:
             came_early = any(stop in missed for stop in run[:_STOPS_THAT_PROVE_A_PACE])

@@ -23,7 +23,7 @@ def _ssim(made: Tensor, target: Tensor) -> Tensor:
 
 
 def _sorted_gaps(made: Tensor, target: Tensor) -> Tensor:
-    """Their mean is the Wasserstein distance between the two pictures' grey levels."""
+    """The gaps between two pictures' sorted pixels. Their mean is the Wasserstein distance."""
     return (made.flatten(1).sort().values - target.flatten(1).sort().values).abs()
 
 

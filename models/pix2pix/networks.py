@@ -126,14 +126,14 @@ class FlowGenerator(nn.Module):
 
 
 class ResidualGenerator(FlowGenerator):
-    """For traced strips. The whole picture also votes on how far the bow is out."""
+    """A flow generator for strips that optics has corrected. It also estimates the iris's bow."""
 
     def __init__(self, planes: int, width: int) -> None:
         super().__init__(planes - 1, width, outputs=2 + _VOTES)
         self.bow = nn.Sequential(nn.Linear(_VOTES + planes - 1, 16), nn.Tanh(), nn.Linear(16, 1))
 
     def forward(self, planes: Tensor) -> Tensor:
-        """It sees how the streaks lean and not the picture, so it cannot learn anyone's iris."""
+        """The field, from the streaks' lean alone. Without the picture it cannot learn an iris."""
         angle, shown = planes[:, 1:2, :1, :1], functional.avg_pool2d(planes[:, 1:], 2)
         made = self.unet(shown)
         votes = torch.cat([made[:, 2:], shown], 1).mean((2, 3))

@@ -58,7 +58,7 @@ class GrblTable(SerialTable):
             self._is_locked = False
 
     def _reset(self) -> None:
-        """Clears half-sent lines, holds and hard alarms. Even grblHAL answers with a banner."""
+        """Reset it, which clears half-sent lines, holds and alarms, and wait for its banner."""
         heard = b""
         for _ in range(_BOOT_ATTEMPTS):
             self._link.write(_RESET)
@@ -71,7 +71,7 @@ class GrblTable(SerialTable):
         raise self._link.garbled(heard) if heard else self._link.silent()
 
     def _check_settings(self) -> None:
-        """Refuse rather than rewrite them: the scale is safer for being stated twice."""
+        """Refuse settings that disagree with the profile. Rewriting them could hide a mistake."""
         profile, found = self._profile, self._settings
         if not found.keys() >= {1, 13, 21, 22, 23, 24, 25, 27, 100, 110, 120, 130}:
             raise TableError(f"{self._link.name} lacks GRBL 1.1's settings. Install GRBL 1.1.")
@@ -113,7 +113,7 @@ class GrblTable(SerialTable):
         self.acceleration_deg_per_s2 = found[120]
 
     def _report(self) -> Report:
-        self._listen()  # a banner counts; a stale report does not
+        self._listen()  # notice a reset, and discard any old report
         unanswered = self._awaiting_ok  # a report that overtakes the move's `ok` still says Idle
         asked_s = time.perf_counter()
         status = self._status()

@@ -22,7 +22,6 @@ class HandTable:
 
     def __init__(self, on_confirm: Callable[[float], None] = lambda angle_deg: None) -> None:
         self.on_request: Callable[[float], None] = lambda angle_deg: None  # on the moving thread
-        self.wanted_deg: float | None = None  # the angle that a move is waiting for
         self.last_angle_deg = 0.0
         self._on_confirm = on_confirm
         self._confirmed = threading.Event()
@@ -42,19 +41,15 @@ class HandTable:
             return angle_deg
         self._is_set = self._halted = False
         self._confirmed.clear()  # a key pressed too early confirms nothing
-        self.wanted_deg = angle_deg
-        try:
-            self.on_request(angle_deg)
-            self._await_operator(angle_deg, cancel)
-        finally:
-            self.wanted_deg = None
+        self.on_request(angle_deg)
+        self._await_operator(angle_deg, cancel)
         log.info("table set to %+g° by hand", angle_deg)
         self._on_confirm(angle_deg)
         self.last_angle_deg, self._is_set = angle_deg, True
         return angle_deg
 
     def confirm(self) -> None:
-        """The operator says that the arm stands at `wanted_deg`."""
+        """The operator says that the arm stands at the angle that was asked for."""
         self._confirmed.set()
 
     def halt(self) -> None:

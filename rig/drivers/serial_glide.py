@@ -9,7 +9,7 @@ OnReport = Callable[[PositionReport], None]
 
 
 class SerialGlide:
-    """Its waits need no deadline, since the move has one."""
+    """A `Glide` on a serial table. Its waits need no deadline, since the move has one."""
 
     def __init__(self, move: Callable[[OnReport, Callable[[], None]], None]) -> None:
         """Run `move(on_report, on_start)`, and return once it has started or failed."""

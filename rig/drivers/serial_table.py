@@ -1,4 +1,4 @@
-"""What every stepper controller needs around its dialect: supervision, braking and a zero."""
+"""What the GRBL and VXM drivers share: watching each move, braking, and keeping the zero."""
 
 import math
 import threading
@@ -72,7 +72,7 @@ class SerialTable(ABC):
 
     @abstractmethod
     def _stopped_short(self, short_deg: float) -> TableError:
-        """What it means that a move ended early, unasked and without an alarm."""
+        """The error for a move that ended early, with no Stop and no alarm."""
 
     @abstractmethod
     def _seek_home(self, home_deg: float) -> None: ...
@@ -212,7 +212,7 @@ class SerialTable(ABC):
     def _operation(
         self, cancel: threading.Event | None, *, even_at_end_stop: bool = False
     ) -> Iterator[None]:
-        """Hold the port, having reconnected if a fault left the conversation out of step."""
+        """Hold the port, after reconnecting if a fault may have left replies unread."""
         with self._talking:
             if not self._is_open:
                 raise TableError(f"{self._link.name} is not open.")
@@ -261,7 +261,7 @@ class SerialTable(ABC):
             self.end_stop = (self.end_stop or "unknown") if report.at_end_stop else None
 
     def _look(self) -> Report:
-        """A fresh report, for which an open end stop is a fault."""
+        """Ask for a report, and raise `EndStopError` if it shows an open end stop."""
         report = self._report()
         if report.at_end_stop and not self._may_be_on_switch:
             raise self._met_end_stop()
@@ -286,7 +286,7 @@ class SerialTable(ABC):
             raise CancelledError
 
     def _waiting(self, timeout_s: float | None = None) -> Iterator[None]:
-        """Drive a loop that waits for a reply, until it is stopped or the time is up."""
+        """Yield until the time is up, for a loop that awaits a reply. A Stop raises instead."""
         deadline_s = time.perf_counter() + (REPLY_TIMEOUT_S if timeout_s is None else timeout_s)
         while time.perf_counter() < deadline_s:
             self._raise_if_stopped()
@@ -364,10 +364,10 @@ class SerialTable(ABC):
         try:
             yield
         except TableError:
-            self._stop_unseen()
+            self._brake_and_kill()
             raise
         except BaseException:
-            self._stop_and_see()
+            self._brake_and_watch()
             raise
 
     def _brake_once(self) -> None:
@@ -377,7 +377,7 @@ class SerialTable(ABC):
                 self._needs_brake, self._brake_was_early = False, self._brake_may_be_early()
                 self._link.write(self._brake)
 
-    def _stop_and_see(self) -> None:
+    def _brake_and_watch(self) -> None:
         """Brake until the table is seen at rest, which keeps the zero."""
         self._cancel = None
         try:
@@ -399,10 +399,10 @@ class SerialTable(ABC):
                 time.sleep(_CLOSE_POLL_S)
             raise TableError("The table did not brake. Press the stop switch.")
         except BaseException:
-            self._stop_unseen()
+            self._brake_and_kill()
             raise
 
-    def _stop_unseen(self) -> None:
+    def _brake_and_kill(self) -> None:
         """Reports cannot be trusted, so brake, allow the time for it, and cut the motion."""
         self._in_step = self._is_zeroed = False
         with suppress(TableError):  # the fault that led here is the one to report

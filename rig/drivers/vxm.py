@@ -37,7 +37,10 @@ def parse_report(received: bytes) -> tuple[str, int] | None:
 
 
 def _parse_pins(received: bytes) -> bytes | None:
-    """The one raw byte that answers `?` or `$`, or none. The position after it marks its end."""
+    """The raw byte that answers `?` or `$`, or b"" if the controller ignored the question.
+
+    `X` is asked straight after it, so the answer is complete once a position has arrived.
+    """
     if inputs := re.fullmatch(rb"\^*(.?)[+-]\d{7}\r", received, re.DOTALL):
         return inputs[1]
     if len(received) > len(b"^?+0000000\r"):

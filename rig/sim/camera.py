@@ -182,7 +182,11 @@ class SimulatedCamera:
             self._stop, self._flushes, self._frames = stop, 0, 0
 
     def _scene_time_s(self, start_s: float) -> float:
-        """Threads advance a virtual clock in no fixed order, so events are counted instead."""
+        """The time that sets the eye's pose.
+
+        Threads advance a virtual clock in no fixed order, so there it is made from a count of
+        moves, flushes and frames, which repeats from run to run.
+        """
         if not isinstance(self._clock, VirtualClock):
             return start_s
         self._notice_new_stop()

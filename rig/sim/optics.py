@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.camera import FULL_GAIN_FACTOR
 from rig.camera_profile import CameraProfile
 from rig.sim.anatomy import seeded
 from rig.sim.jit import compiled
@@ -16,7 +17,6 @@ PIXEL_MM = 0.0053
 F_NUMBER = 8.0
 NOMINAL_EXPOSURE_MS = 10.0
 SMALLEST_FIELD_MM = (26.0, 20.0)
-FULL_GAIN = 4.0
 _NOISE_POOL = 1 << 16
 
 
@@ -50,7 +50,7 @@ class Sensor:
 
     def expose(self, radiance: Map, rng: np.random.Generator) -> NDArray[np.uint8]:
         """Grey levels with shot and read noise. Gain amplifies both."""
-        gain = 1 + (FULL_GAIN - 1) * self.gain_percent / 100
+        gain = 1 + (FULL_GAIN_FACTOR - 1) * self.gain_percent / 100
         grey_per_electron = 255 * gain / self.full_well_electrons
         pixels = np.empty(radiance.shape, np.uint8)
         _digitize(

@@ -59,7 +59,7 @@ def _rotation(first: int, second: int, angle_deg: float) -> Floats:
 
 @dataclass(frozen=True)
 class Rendering:
-    """Equal ones give equal pictures, so a camera can keep the last one while nothing changes."""
+    """A picture that is drawn on first use. Equal renderings give equal pictures."""
 
     eye: SimulatedEye
     pose: Pose

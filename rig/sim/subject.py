@@ -89,10 +89,6 @@ class Pose:
     bow_change_mm: float = 0.0  # added to the iris's usual bow
     squint_mm: float = 0.0  # how far the lower lid is raised: about 5.7 reaches the pupil's centre
 
-    @property
-    def is_blink(self) -> bool:
-        return self.openness < 0.5
-
 
 def pose_at(eye: SimulatedEye, visit: object, time_s: float, *, pupil_scale: float = 1.0) -> Pose:
     """The pose of the open eye at a time in a session.

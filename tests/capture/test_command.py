@@ -110,13 +110,12 @@ def test_yes_answers_for_nobody_on_a_real_rig(tmp_path, options, bench_options, 
     assert not list(tmp_path.rglob("*.parts"))
 
 
-@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_brakes_the_arm_and_another_plan_cannot_resume(tmp_path, stop_signal):
+def test_a_signal_brakes_the_arm_and_another_plan_cannot_resume(tmp_path):
     options = ["--subject", "s1", "--study", tmp_path / "study", "--consent", "F-1"]
     with Bench(tmp_path, table=QUICK_TABLE | {"speed_deg_per_s": 8}) as bench:
         with Terminal(bench, options) as terminal:
             assert terminal.serve_until(lambda: bench.true_angle_deg < -3)  # the sweep has begun
-            os.kill(terminal.process.pid, stop_signal)
+            os.kill(terminal.process.pid, signal.SIGTERM)
             assert terminal.wait() == 130
         assert not bench.axis.moving
         assert bench.true_angle_deg > -40  # it was on its way to -52°

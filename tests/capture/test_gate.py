@@ -223,7 +223,6 @@ def test_the_gates_words_reach_the_operator_from_the_studys_own_segmenter(seated
         runner.sweep("left")
     [retaking], [take] = it.of(Retaking), runner.session.all_takes
     assert retaking.reason == take.flag == f"moving camera: {Problem.NO_EYE} (1 of 1 frames)"
-    assert retaking.failures == take.failures
 
 
 def test_a_plan_too_short_for_the_angle_check_says_so_before_and_after(seated):

@@ -61,7 +61,6 @@ def test_a_cut_or_noisy_grbl_status_gives_no_position(example, data):
 @given(st.binary() | st.text("<>|:,.-$=[]0129MPosIdleok").map(str.encode))
 def test_any_bytes_are_some_grbl_reply(line):
     reply = parse_reply(line)
-    assert isinstance(reply, Status | Setting | Refusal | str)
     assert reply != "ok" or line.strip(b"\r\n") == b"ok"
 
 

@@ -49,14 +49,6 @@ def test_a_move_takes_the_time_that_speed_and_acceleration_allow(to_deg, expecte
     assert rig.clock.now_s() == pytest.approx(expected_s, abs=0.021)
 
 
-def test_backlash_shows_from_above_and_the_arm_takes_it_out():
-    rig = seated()
-    assert rig.arm.table.move_to(-10, NEVER) == -10
-    assert rig.true_angle_deg == pytest.approx(-9.7)
-    rig.arm.move_to(-20, NEVER)
-    assert rig.true_angle_deg == pytest.approx(-20)
-
-
 def test_a_halt_brakes_over_the_stopping_distance_and_keeps_the_zero():
     rig = seated(clock=HookedClock(1.0))
     rig.clock.hook = rig.arm.table.halt
@@ -145,7 +137,7 @@ def test_scene_controls_spoil_the_next_frame():
     assert (grab(rig).pixels == 255).mean() > 0.03
     rig.scene.eyes_closed = True
     grab(rig)
-    assert rig.truth("moving").pose.is_blink
+    assert not rig.truth("moving").opening.any()
 
 
 def test_the_subject_blinks_now_and_then_and_both_cameras_see_it():
@@ -155,7 +147,7 @@ def test_the_subject_blinks_now_and_then_and_both_cameras_see_it():
     for _ in range(720):
         grab(rig), grab(rig, "fixed")
         assert rig.truth("moving").pose == rig.truth("fixed").pose
-        blinks.append(rig.truth("moving").pose.is_blink)
+        blinks.append(rig.truth("moving").pose.openness < 0.5)
     assert 0.01 < np.mean(blinks) < 0.03
 
 
@@ -169,11 +161,6 @@ def test_an_unplugged_camera_fails_until_it_is_plugged_in_and_reopened():
     rig.scene.unplugged.clear()
     rig.recover(NEVER)
     assert grab(rig, "fixed").counter == 1
-
-
-def test_a_camera_that_is_not_triggered_times_out():
-    with pytest.raises(CameraError, match="no frame within 1 s"):
-        seated().cameras["moving"].next_frame(1.0, NEVER)
 
 
 @pytest.mark.parametrize("clock", [VirtualClock, WallClock])

@@ -202,7 +202,6 @@ def test_a_high_nose_hides_the_iris_from_its_own_side_only(side, nasal_deg):
 
 def test_a_shut_eye_shows_no_iris():
     truth = render_view(simulated_eye("a"), camera=LENS, pose=Pose(openness=0)).truth
-    assert truth.pose.is_blink
     assert not truth.opening.any()
 
 

@@ -76,7 +76,7 @@ def test_a_failed_stop_is_retaken_standing_and_the_pass_goes_on(seated, no_gate,
     monkeypatch.setattr(gate, "assess", blink_at_ten)
     it.runner.sweep("left")
     assert in_motion(it) == {deg: deg != 10 for deg in range(-50, 51, 10)}
-    assert [failure.camera for failure in it.of(Retaking)[0].failures] == ["moving"]
+    assert it.of(Retaking)[0].reason == f"moving camera: {Problem.COVERED} (10 of 10 frames)"
     assert not it.runner.session.summary.flagged
 
 

@@ -14,21 +14,16 @@ from capture.sweep.events import AngleWanted, Approaching, Retaking, StopSaved
 from processing.geometry import Ellipse
 from rig.errors import CameraError, CancelledError, LampError
 from rig.profile import RigProfile
-from tests.capture.conftest import SMALL
+from tests.flow.driver import changed_rig
 
 ANGLES_DEG = [-50, -30, -10, 10, 30, 50]
 # One real pupil's width over its height, from -50° to +50°.
 REAL_WIDTHS = [0.77, 0.87, 0.94, 0.98, 1.00, 1.02, 0.98, 0.94, 0.87, 0.78, 0.67]
 
 
-def changed(**sections):
-    values = SMALL.model_dump()
-    return RigProfile.model_validate(values | {k: values[k] | v for k, v in sections.items()})
-
-
-ONE_CAMERA = changed(cameras={"fixed": None})
+ONE_CAMERA = changed_rig(cameras={"fixed": None})
 BY_HAND = RigProfile.model_validate(ONE_CAMERA.model_dump() | {"table": {"controller": "hand"}})
-SWITCHED = changed(cameras={"fixed": None}, light={"switched": True, "max_lit_s": 12})
+SWITCHED = changed_rig(cameras={"fixed": None}, light={"switched": True, "max_lit_s": 12})
 
 
 def test_one_camera_takes_the_default_plans_cameras_that_it_has(seated):
@@ -52,7 +47,6 @@ def turned_by_hand(seated, mistakes_deg, **plan):
 
     def turn(event):
         if isinstance(event, AngleWanted):
-            assert it.station.wanted_angle_deg == event.angle_deg
             it.scene.lost_deg = -mistakes_deg.pop(event.angle_deg, 0)
             it.station.confirm_angle()
 
@@ -131,7 +125,7 @@ def test_stop_ends_the_wait_for_the_operator(seated):
     it.on_event = lambda event: isinstance(event, AngleWanted) and it.station.stop()
     with pytest.raises(CancelledError):
         it.runner.sweep("left")
-    assert (it.station.wanted_angle_deg, it.of(StopSaved)) == (None, [])
+    assert not it.of(StopSaved)
 
 
 def test_the_lamp_is_lit_from_the_first_stop_to_the_last_and_the_time_is_stored(seated):

@@ -57,7 +57,7 @@ def discard(study: Study, files: SessionFiles, reason: str) -> list[Product]:
 
 
 def delete_session(study: Study, files: SessionFiles) -> None:
-    """Its frames go last, so that their absence shows that the rest has gone too."""
+    """Delete a session's files. The frames go last, so an interrupted deletion still shows."""
     killed_merges = files.subject_folder.glob(f".{files.file.name}.*")
     for file in (files.file.with_suffix(corrections.SUFFIX), *killed_merges):
         file.unlink(missing_ok=True)

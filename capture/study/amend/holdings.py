@@ -87,7 +87,7 @@ def _bearing_id(study: Study, subject: str, paths: set[Path], theirs: set[Path])
 
 
 def _opening_text(path: Path) -> str:
-    """Of a text, or of a session too damaged to open. Other files could spell an id by chance."""
+    """The start of a text or HDF5 file; empty for others, which could spell an id by chance."""
     with suppress(OSError):
         if path.is_file():  # and not a pipe, which would never answer
             with path.open("rb") as file:
@@ -98,7 +98,7 @@ def _opening_text(path: Path) -> str:
 
 
 def _is_of_this_study(study: Study, piece: Piece) -> bool:
-    """Another study may have given the same id to someone else."""
+    """Whether a stray session is this study's. Another may have given its id to someone else."""
     assert piece.header
     if piece.header.simulated != study.simulated or _is_in_another_study(study, piece.path):
         return False
@@ -169,7 +169,7 @@ def _copied_records(study: Study, subject: str, paths: list[Path]) -> set[Path]:
 def _companions(
     study: Study, subject: str, theirs: set[Path], others: dict[Path, str], paths: list[Path]
 ) -> set[Path]:
-    """What the study keeps beside their sessions, in folders that hold nobody else's."""
+    """The records and caches beside their copied sessions, in folders with nobody else's."""
 
     def folder_of(path: Path) -> Path:
         return path.parent.parent if path.parent.suffix == ".parts" else path.parent
@@ -194,7 +194,7 @@ def _companions(
 def _misfiled(
     study: Study, home: Path, others: dict[Path, str], theirs: set[Path]
 ) -> dict[Path, str]:
-    """Whole folders where possible, so that a session's parts, or a subject's, stay together."""
+    """Other people's data in `home`, with its owner. A folder of one owner is listed whole."""
     found = {}
     for path, owner in others.items():
         if path.is_relative_to(home):

@@ -186,7 +186,7 @@ def _entry(files: SessionFiles, target: SessionFiles, old: Session, header: Head
 
 
 def _complete(study: Study, entry: Record) -> SessionFiles:
-    """Each step can be repeated. The hidden folder goes last."""
+    """Put the staged copy in place of the old session. Safe to repeat after a crash."""
     old, target = (study.session_named(entry[key]) for key in ("session", "to_session"))
     staged = replace(target, subject_folder=target.subject_folder / entry["staging"])
     if staged.file.exists() or staged.parts.exists():

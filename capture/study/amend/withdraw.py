@@ -29,7 +29,7 @@ class Withdrawal:
     holdings: Holdings
     products: list[Product]
     moved_sessions: list[str]  # recorded as finished, but no longer in the subject's folder
-    wrong_ids: list[str]  # that a session of theirs once had, and that are left with no other
+    wrong_ids: list[str]  # ids that their sessions once had, and that now have no session
     ledger_is_unsure: bool
 
     @property
@@ -155,7 +155,7 @@ def _proper_name(path: Path) -> str | None:
 
 
 def _delete(folder: Path) -> None:
-    """A running command may cache another template meanwhile, until the folder itself is gone."""
+    """Delete a folder, trying again if a running command caches another template in it."""
     for _ in range(_DELETE_TRIES):
         shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():

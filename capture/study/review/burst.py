@@ -19,7 +19,7 @@ from rig.camera import CameraRole
 
 @dataclass(frozen=True)
 class BurstFrames:
-    """A `FrameSeries`."""
+    """One burst of a session, as a `FrameSeries`."""
 
     study: Study
     session: Session
@@ -61,7 +61,7 @@ class BurstFrames:
 
 
 def identify(study: Study, files: SessionFiles, probe: Template) -> Identification | None:
-    """Among the frontal views of all other sessions; `None` if there are none."""
+    """Look the probe up among all other sessions' frontal views; `None` if there are none."""
     method, _ = method_while_capturing(study)
     others = extract(frontal_samples(study, without=files)[0], method)
     return Gallery.of(others).identify(probe, method) if others.samples else None

@@ -54,7 +54,7 @@ class FrameSeries(Protocol):
 def close_up(
     frame: SampleFrame, method: Method, angle_deg: float | None, eye: Eye, frontal: Sample | None
 ) -> CloseUp:
-    """`frontal` is the same eye's frontal capture, if it has one."""
+    """Process one frame, and compare it with `frontal`, the same eye's frontal capture."""
     result = CloseUp(frame.image, frame.known, frame.known)
     try:
         found = analyse(frame.image, method, angle_deg=angle_deg, known=frame.known, eye=eye)
@@ -86,7 +86,7 @@ def close_up(
 
 
 def _centred(frontal: Sample, method: Method) -> Image | None:
-    """Its first usable frame, at the size of a frontalized one."""
+    """The frontal capture's first usable frame, at the size of a frontalized one."""
     for frame in frontal.load():
         with suppress(UnusableImageError):
             found = segment_with(method.segmenter, frame.image, frame.known)

@@ -209,7 +209,7 @@ def _cannot_tell(question: str, cause: str) -> Concern:
 
 
 def _is_off_angle(sample: Sample) -> bool:
-    """Such a view may fail to match its own eye, so only a match counts as evidence."""
+    """Whether the view is turned so far that failing to match its own eye proves nothing."""
     return abs(sample.table_deg or 0) > NEARLY_FRONTAL_DEG
 
 

@@ -16,7 +16,7 @@ NEARLY_FRONTAL_DEG = 20
 
 
 def frontal_samples(study: Study, without: SessionFiles) -> tuple[list[Sample], list[str]]:
-    """Those of all other sessions, and a line for each session that cannot be read."""
+    """The frontal views of all other sessions, and a line for each that cannot be read."""
     histories = study.ledger.by_subject()
     samples: list[Sample] = []
     problems = []
@@ -40,7 +40,7 @@ def _most_frontal(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _as_recorded(study: Study, files: SessionFiles, entry: Record) -> Iterator[Sample]:
-    """From the ledger, so that a session whose templates are cached is not even opened."""
+    """A session's frontal views by its ledger entry. If they are cached, it is never opened."""
     fingerprint = repr((entry["sha256"], read_corrections(files.file)))
 
     def sample(eye: Eye, table_deg: float) -> Sample:

@@ -17,7 +17,7 @@ from processing.samples import FRONTAL_DEG, Sample, SampleFrame
 
 @dataclass(frozen=True)
 class ManifestFrames:
-    """A `FrameSeries`."""
+    """A manifest's images, as a `FrameSeries`."""
 
     path: Path
     rows: list[ManifestRow]  # as the file has them, without corrections

@@ -144,7 +144,7 @@ def _describe_stray(piece: Piece) -> str:
 
 
 def _check_unrecorded_files(copy: Study, original: Study) -> list[str]:
-    """The files for which the copy's own ledger holds no checksum."""
+    """Compare with the original those files for which the ledger holds no checksum."""
     patterns = ("*/*.parts/[!.]*.h5", f"*/*{corrections.SUFFIX}", f"*/{CONSENT}", f"*/{FACTS}")
     files = sorted(file for each in patterns for file in original.folder.glob(f"subjects/{each}"))
     files += [f for f in (original.ledger.path, original.folder / PROTOCOL) if f.exists()]

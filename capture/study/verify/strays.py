@@ -21,7 +21,7 @@ class Piece:
     header: Header | None  # `None` for a part that lies apart from its header
 
     def marks(self) -> set[str]:
-        """Those of its takes: any copy shares them, even a relabelled one."""
+        """The `take_mark` of each of its takes. Any copy shares them, even a relabelled one."""
         try:
             with layout.reading(self.path) as file:
                 takes = file["takes"].values() if "takes" in file else ()
@@ -31,7 +31,7 @@ class Piece:
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """To any depth, hidden ones too, without following links to folders."""
+    """Every file below a folder, hidden ones too, without following links to folders."""
     for parent, _, names in os.walk(folder):
         yield from (Path(parent, name) for name in sorted(names))
 

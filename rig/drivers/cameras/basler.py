@@ -16,7 +16,7 @@ _TRANSPORTS = {"usb": "BaslerUsb", "gige": "BaslerGigE"}
 
 
 def list_cameras() -> list[ListedCamera]:
-    """Those on USB. Looking for GigE cameras would send to the whole network."""
+    """The Basler cameras on USB. Looking for GigE ones would broadcast to the network."""
     with (
         translated(_errors(), "pylon could not list its cameras", "Reinstall pypylon."),
         _transport("usb") as transport,
@@ -62,7 +62,7 @@ def _errors() -> tuple[type[Exception], ...]:
 
 @contextmanager
 def _transport(name: str) -> Iterator[Any]:
-    """One transport layer only. Basler's own switch PYLON_CAMEMU selects its emulator instead."""
+    """Load just the named transport layer, or Basler's emulator if PYLON_CAMEMU is set."""
     factory = _pypylon().pylon.TlFactory.GetInstance()
     is_emulated = os.environ.get("PYLON_CAMEMU", "0") not in ("", "0")
     transport = factory.CreateTl("BaslerCamEmu" if is_emulated else _TRANSPORTS[name])

@@ -23,13 +23,13 @@ _loading = threading.Lock()
 
 
 def installed_files() -> list[Path]:
-    """The producers that makers' installers have announced, in the way that the standard sets."""
+    """The .cti files in the folders of GENICAM_GENTL64_PATH, which makers' installers set."""
     folders = filter(None, os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep))
     return [file for folder in folders for file in sorted(Path(folder).glob("*.cti"))]
 
 
 def list_cameras(files: Iterable[Path]) -> list[ListedCamera]:
-    """A file that cannot be loaded hides no other file's cameras."""
+    """The cameras of these producers. One that fails to load is an error only if none is found."""
     cameras, faults = [], []
     for file in files:
         try:
@@ -78,7 +78,7 @@ def _library() -> Any:
 
 @contextmanager
 def _producer(file: Path) -> Iterator[Any]:
-    """Cameras are listed when it is loaded only, since listing again closes the open ones."""
+    """The shared Harvester of a .cti file. It lists cameras once, since doing so closes them."""
     file = file.resolve()
     with _loading:
         if not _users[file]:

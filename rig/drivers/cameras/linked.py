@@ -1,4 +1,4 @@
-"""What is the same for every make of camera: dating frames, and noticing that they stopped."""
+"""What all camera drivers share: timing each exposure, and noticing when frames stop."""
 
 import dataclasses
 import math
@@ -128,7 +128,7 @@ class LinkedCamera:
         return link.settings.exposure_ms / 1e3 + link.readout_s[1] + _TRANSFER_S
 
     def _note_if_empty(self, link: Link) -> None:
-        """What has not arrived yet cannot have been exposed long ago."""
+        """Remember when the queue was last empty, which bounds how old any later frame can be."""
         now_s = self._clock.now_s()
         if link.is_empty():
             self._empty_s = now_s

@@ -22,7 +22,7 @@ _MEANINGS = {
 
 @functools.cache
 def load_ueye() -> Any:
-    """Importing pyueye loads the native library, so nothing imports it before it is needed."""
+    """Import pyueye, which loads IDS's library. Raises `DriverMissingError` without that."""
     try:
         with warnings.catch_warnings():
             # It warns of every function that the installed driver lacks, and of its own syntax.
