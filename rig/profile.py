@@ -66,7 +66,7 @@ class TableProfile(TomlSection):
 
 
 class LightProfile(TomlSection):
-    """Unset until somebody has measured it; `rig.light` holds the rule."""
+    """The `[light]` section. `rig.light` decides whether its measurement is safe."""
 
     irradiance_w_per_m2: Positive | None = None
     measured_on: datetime.date | None = None
@@ -107,7 +107,7 @@ class RigProfile(TomlSection):
         facts += ["reversed"] if table.reversed else []
         facts += [] if table.home_deg is None else [f"home at {table.home_deg:g} degrees"]
         facts += ["lamp switched"] if self.light.switched else []
-        return ", ".join([*facts, "every switch seen"])
+        return ", ".join([*facts, f"every switch seen by the {table.controller}"])
 
     def is_fixed_view_blocked(self, angle_deg: float) -> bool:
         within_deg = self.fixed_view_blocked_within_deg
@@ -170,7 +170,7 @@ def load_profile(path: Path) -> RigProfile:
 
 
 def decode_text(raw: bytes) -> str:
-    """In any encoding that Notepad or PowerShell saves, and with a web page's spaces made plain."""
+    """Decode a file as Notepad or PowerShell may save it, and make no-break spaces plain ones."""
     import ftfy  # slow to import, and a simulated rig needs no file
 
     return ftfy.guess_bytes(raw)[0].lstrip("\ufeff").replace("\xa0", " ")

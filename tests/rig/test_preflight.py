@@ -78,10 +78,12 @@ def test_start_up_is_not_taken_for_a_slow_rate(tmp_path, cancel, monkeypatch, sl
     assert [finding.level for finding in findings if finding.subject == "Frame rate"] == [level]
 
 
-def test_a_changed_direction_voids_the_confirmation(make_bench, check):
+@pytest.mark.parametrize("was", [{"reversed": True}, {"controller": "vxm"}])
+def test_a_changed_direction_or_controller_voids_the_confirmation(make_bench, check, was):
     profile = make_bench().profile
-    table = profile.table.model_copy(update={"reversed": True})
-    assert [*faults(check(profile.model_copy(update={"table": table})))] == ["Direction and scale"]
+    earlier = profile.model_copy(update={"table": profile.table.model_copy(update=was)})
+    report = check(profile.model_copy(update={"confirmed": earlier.facts_to_confirm}))
+    assert [*faults(report)] == ["Direction and scale"]
 
 
 def test_a_second_preflight_sees_the_cure(make_bench, cleanup, tmp_path, cancel):

@@ -37,7 +37,7 @@ def test_a_version_1_profile_opens_with_the_papers_defaults():
     assert (fixed.distance_mm, fixed.focal_length_mm, fixed.exposure_ms) == (820, 108, 12.5)
     assert (moving.distance_mm, moving.focal_length_mm, moving.width_px) == (480, 40, 1280)
     assert profile.table.speed_deg_per_s == 10
-    assert profile.facts_to_confirm == f"{profile.confirmed}, every switch seen"
+    assert profile.facts_to_confirm == f"{profile.confirmed}, every switch seen by the grbl"
     assert RigProfile.model_validate_json(profile.model_dump_json()) == profile
 
 
