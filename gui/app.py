@@ -20,14 +20,19 @@ from gui.widgets.worker import Worker
 from gui.window import ConsoleWindow
 from rig.signals import halting_on_signals
 
-_M_ARENA_MAX = -8  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def new_application() -> QApplication:
     # glibc gives each thread a heap that keeps its freed frames, so memory would creep up with
     # every session. The limit has to be set before Qt starts threads.
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        # The one heap keeps a stop's memory for the next. Asking the system for it again would
+        # stall the window, because the writer holds the interpreter's lock meanwhile.
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
     return QApplication(["irisrig"])
 
 
@@ -43,7 +48,7 @@ def open_console(app: QApplication, station: Station, study: Study, plan: Plan) 
 
     def freeze_once_loaded() -> None:
         """Walking the libraries' objects would stall the window at every full collection."""
-        if (checked := window.control.snapshot.preflight) and checked.ok:
+        if window.control.snapshot.rig_is_ready:
             window.control.changed.disconnect(freeze_once_loaded)
             gc.freeze()
 

@@ -38,6 +38,7 @@ class Watch:
         self.readings: dict[CameraRole, Reading] = {}
         self.auto_exposed: set[CameraRole] = set()
         self.exposure_is_held = False  # while stops are taken, so that they are comparable
+        self.is_resting = False  # while other work needs the processor, and nobody is focusing
         self.segmenter: Segmenter | None = None  # the study's own, if it has one
         self.fault: BaseException | None = None
         self._station = station
@@ -67,8 +68,8 @@ class Watch:
         seen: dict[CameraRole, Frame] = {}
         tick, rest_s = 0, 0.0
         while not self._closing.wait(max(1 / READINGS_PER_S, rest_s)):
-            if self._station.is_sweeping and not self._station.paused:
-                self.readings.clear()  # the gate needs the processor, and judges the frames itself
+            if self.is_resting:
+                self.readings.clear()
                 continue
             tick, began_s = tick + 1, time.perf_counter()
             for turn, (role, frame) in enumerate(self._station.stream.newest.items()):

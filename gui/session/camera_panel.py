@@ -86,7 +86,7 @@ class CameraPanel(Card):
             return
         found = reading.segmentation if reading else None
         station = self._station
-        notice = "" if found or station.is_sweeping else "No eye in view"  # a sweep does not look
+        notice = "No eye in view" if reading and not found else ""
         if station.rig.lamp.state == "off":
             notice = "The lamp is off"
         elif station.is_blocked(self._role, station.rig.arm.last_angle_deg):

@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from capture.flow.actions import Action, Resume
 from capture.flow.flow import Flow
+from capture.flow.state import Snapshot, State
 from capture.plan import Plan
 from capture.station.station import Station
 from capture.station.watch import Watch
@@ -53,5 +54,12 @@ class Control(QObject):
         if (snapshot := self.flow.snapshot) is not self.snapshot and not self._is_closed:
             self.snapshot = snapshot
             self.watch.exposure_is_held = snapshot.takes_frames
+            self.watch.is_resting = _sweeps_or_reviews(snapshot)
             self.watch.segmenter = snapshot.segmenter
             self.changed.emit()
+
+
+def _sweeps_or_reviews(snapshot: Snapshot) -> bool:
+    if snapshot.state is not State.WORKING or not (current := snapshot.current):
+        return False
+    return current.is_sweeping or not current.stops_to_take()
