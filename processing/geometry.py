@@ -26,9 +26,10 @@ class Ellipse:
     @classmethod
     def from_stretch(cls, centre: Floats, stretch: Floats) -> Self:
         """The ellipse that has this `centre` and `stretch`."""
-        (short, long), axes = np.linalg.eigh(stretch)
-        tilt_deg = math.degrees(math.atan2(axes[1, 0], axes[0, 0]))
-        return cls(float(centre[0]), float(centre[1]), float(short), float(long), tilt_deg % 180)
+        (wide, _), (shear, high) = stretch.tolist()
+        mean, excess = (wide + high) / 2, math.hypot((high - wide) / 2, shear)
+        tilt_deg = math.degrees(math.atan2(-2 * shear, high - wide)) / 2
+        return cls(float(centre[0]), float(centre[1]), mean - excess, mean + excess, tilt_deg % 180)
 
     @property
     def centre(self) -> Floats:

@@ -6,11 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numba
 import pytest
 
 from processing._support import compiled, files
 from processing.errors import InputError
+from rig.sim import render_view, simulated_eye
 
 _LOADING = """
 import signal, sys, time
@@ -137,3 +139,18 @@ def test_kernels_run_with_nowhere_to_keep_them_and_say_that_they_compile(monkeyp
     assert double(21) == 42
     assert "Compiling" in caplog.text
     assert "NUMBA_CACHE_DIR" in caplog.text
+
+
+def test_a_comparison_loads_neither_scipy_nor_the_compiler(tmp_path):
+    paths = [str(tmp_path / f"{angle}.png") for angle in (0, 40)]
+    for path, angle in zip(paths, (0, 40), strict=True):
+        cv2.imwrite(path, render_view(simulated_eye("s001"), angle).image)
+    program = (
+        "import sys; from cli.launch import process\n"
+        f"process({['compare', *paths]}, standalone_mode=False)\n"
+        "print({'scipy.special', 'scipy.linalg', 'numba.np.arraymath'} & set(sys.modules))"
+    )
+    for _ in range(2):  # the first may have to compile
+        printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.startswith("Match")
+    assert printed.endswith("set()\n")

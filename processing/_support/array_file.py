@@ -25,6 +25,14 @@ def write_arrays(path: Path, kind: str, version: int, card: BaseModel, arrays: A
     write_private(path, safetensors.numpy.save(dict(arrays), metadata), durable=True)
 
 
+def file_state(path: Path, most_mb: int) -> tuple[int, int, int]:
+    """A key for a cache, which changes when the file does. Refuses one beyond the size limit."""
+    status = path.stat()
+    if status.st_size > most_mb * 1e6:
+        raise InputError(f"{path} is too large for a model: the limit is {most_mb:,} MB.")
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def read_arrays(
     path: Path, kind: str, version: int, card_type: type[_Card]
 ) -> tuple[_Card, Arrays, str]:

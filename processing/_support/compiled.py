@@ -6,18 +6,32 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def compiled(function: _Function) -> _Function:
     """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
+        kernel._cache = _QuickCache(function)  # as `cache=True` sets Numba's own
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
         _NOTICE.when = "every time, until NUMBA_CACHE_DIR names a folder that can be written"
-        return cast(_Function, numba.njit(**options)(function))
+    return cast(_Function, kernel)
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first loading the whole compiler, which takes 0.4 s.
+
+    A stored kernel needs only Numba's allocator. One that has to be compiled loads the rest itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _CompileNotice(event.Listener):

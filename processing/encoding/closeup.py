@@ -91,7 +91,7 @@ def blurred_within(levels: Floats, weight: Floats, sigma: float) -> Floats:
     return np.asarray(total / (count + 1e-6))
 
 
-def middle(values: Floats, share: float = 0.5) -> float:
+def middle(values: Floats | Image, share: float = 0.5) -> float:
     """The median, or another quantile, without NumPy's slow interpolation. 0 of no values."""
     place = int(share * values.size)
     return float(np.partition(values, place)[place]) if values.size else 0.0

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft
 
 from processing.encoding.closeup import BLACK_LEVEL, Singles, middle
 from processing.encoding.codes import CodeSettings

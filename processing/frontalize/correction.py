@@ -129,7 +129,7 @@ class Correction:
     def _network(self) -> Model | None:
         if self.model:
             return None if self.calibration else self.model
-        return load_model(SHIPPED_NETWORK) if self.kind == "auto" else None
+        return _shipped_network() if self.kind == "auto" else None
 
     def _steps_name(self, *, traced: bool, by_network: bool) -> str:
         steps = [OPTICS] * traced
@@ -149,6 +149,11 @@ def _model_name(model: Model | None, kind: str) -> str:
         return kind
     origin = ", trained on simulated eyes" if model.card.simulated else ""
     return f"{model.name} ({kind}{origin})"
+
+
+@functools.cache
+def _shipped_network() -> Model:
+    return load_model(SHIPPED_NETWORK)
 
 
 _pix2pix_of = functools.lru_cache(maxsize=3)(Pix2Pix.of)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from processing._support.array_file import Arrays, read_arrays, write_arrays
+from processing._support.array_file import Arrays, file_state, read_arrays, write_arrays
 from processing.encoding.codes import CODES
 from processing.errors import InputError
 from processing.samples import Eye, Sample
@@ -75,10 +75,7 @@ def load_model(name: str | Path) -> Model:
             f"There is no model file {name}. Name auto, none, optics, pix2pix, warp or a file"
             " that rig-train wrote."
         )
-    status = path.stat()
-    if status.st_size > MAX_MODEL_MB * 1e6:
-        raise InputError(f"{path} is too large for a model: the limit is {MAX_MODEL_MB:,} MB.")
-    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(path, file_state(path, MAX_MODEL_MB))
 
 
 @functools.lru_cache(maxsize=3)

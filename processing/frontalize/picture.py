@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from processing.encoding.closeup import middle
 from processing.encoding.normalize import STRIP_COLUMNS, STRIP_ROWS
 from processing.frontalize.correction import Correction
 from processing.frontalize.optics.grid import around_ring, usual_grid
@@ -67,10 +68,10 @@ def frontal_picture(
     within = _stretched(image, found.pupil, in_box, picture[_BOX].shape[::-1])
 
     outward, columns, rows = _places_in_strip(pupil)
-    planes = (*sources[:2], _unseen(sources, found, gaze).astype(np.float32))
+    x, y, reached = (np.asarray(each) for each in cv2.split(around_ring(sources, columns, rows)))
     outward, x, y, unseen = (
         np.asarray(cv2.resize(plane, None, fx=2, fy=2), plane.dtype)
-        for plane in (outward, *(around_ring(plane, columns, rows) for plane in planes))
+        for plane in (outward, x, y, _unseen(x, y, reached, found, gaze).astype(np.float32))
     )
     ring, hidden = (outward >= 0) & (outward <= 1), unseen > 0.5
     iris = cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
@@ -79,18 +80,19 @@ def frontal_picture(
     mask[_BOX] = ring & ~hidden & (is_iris > 0)
 
     np.copyto(picture[_BOX], within, where=outward < 0)
-    np.copyto(picture[_BOX], np.where(hidden, _shade(iris, mask[_BOX]), iris), where=ring)
+    np.copyto(iris, _shade(iris, mask[_BOX]), where=hidden)
+    np.copyto(picture[_BOX], iris, where=ring)
     return FrontalPicture(picture, mask, pupil, IRIS, view.angle_deg, correction.name_for(view))
 
 
-def _unseen(sources: Floats, found: Segmentation, gaze: Gaze) -> Mask:
-    """The parts of the strip that no ray reaches, or that lie beyond the frame or the limbus."""
-    (x, y, reached), (height, width), iris = sources, found.mask.shape, found.iris
+def _unseen(x: Floats, y: Floats, reached: Floats, found: Segmentation, gaze: Gaze) -> Mask:
+    """The places in the image that no ray reaches, or that lie beyond the frame or the limbus."""
+    (height, width), iris = found.mask.shape, found.iris
     in_frame = (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)
     shift_px = _LIMBUS_HAZE * iris.radius_px * gaze.direction[:2]
     near_edge, far_edge = (iris.moved(*each.tolist()) for each in (shift_px, -shift_px / 5))
     beyond = (near_edge.relative_radius(x, y) > 1) | (far_edge.relative_radius(x, y) > 1)
-    beyond &= found.is_between_lids(np.moveaxis(sources[:2], 0, -1))
+    beyond &= found.is_between_lids(np.stack([x, y], axis=-1))
     return np.asarray((reached < 0.5) | ~in_frame | beyond)
 
 
@@ -106,7 +108,7 @@ def _stretched(image: Image, source: Ellipse, target: Ellipse, size: tuple[int, 
     """The image with `source` laid over the circle `target`, and one grey beyond its edges."""
     back = source.stretch / target.rx
     matrix = np.column_stack([back, source.centre - back @ target.centre])
-    flags, grey = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, float(np.median(image[::16, ::16]))
+    flags, grey = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, middle(image[::16, ::16].ravel())
     return np.asarray(
         cv2.warpAffine(image, matrix, size, None, flags, borderValue=(grey,)), np.uint8
     )

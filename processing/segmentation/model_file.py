@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from processing._support.array_file import read_arrays, write_arrays
+from processing._support.array_file import file_state, read_arrays, write_arrays
 from processing.errors import InputError
 from processing.geometry import Boundaries, Image
 from processing.segmentation.networks import Networks
@@ -67,10 +67,7 @@ def load_segmenter(path: str | Path) -> TrainedSegmenter:
         raise InputError(
             f"There is no segmenter file {path}. rig-train --approach segmenter writes one."
         )
-    status = path.stat()
-    if status.st_size > MAX_SEGMENTER_MB * 1e6:
-        raise InputError(f"{path} is too large for a segmenter: over {MAX_SEGMENTER_MB} MB.")
-    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(path, file_state(path, MAX_SEGMENTER_MB))
 
 
 @functools.lru_cache(maxsize=2)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft
 
 from processing.encoding.closeup import BLACK_LEVEL, Closeup, middle
 from processing.geometry import Floats, Image

@@ -44,7 +44,7 @@ class TracedGrid:
     limbus: Ellipse  # as `frontal_limbus` gives it
 
     def sources(self, flow: Floats | None = None) -> NDArray[np.float32]:
-        """Three planes of a strip's size: the image's x and y, and 1 where a ray reaches.
+        """For each pixel of a strip, three values: the image's x and y, and 1 if a ray reaches.
 
         `flow` moves each pixel's source on by so many columns and rows.
         """
@@ -52,11 +52,11 @@ class TracedGrid:
         if flow is not None:
             spokes, rings = spokes + flow[0] * _SPOKES_A_COLUMN, rings + flow[1] * _RINGS_A_ROW
             rings = rings.clip(0, RINGS - 1)
-        planes = np.array([self.points.real, self.points.imag, self.visible], np.float32)
-        return np.array([around_ring(plane, spokes, rings) for plane in planes])
+        values = np.stack([self.points.real, self.points.imag, self.visible], 2, dtype=np.float32)
+        return around_ring(values, spokes, rings)
 
     def unwrap(self, image: Image, found: Segmentation) -> Strip:
-        x, y, visible = self.sources()
+        x, y, visible = cv2.split(self.sources())
         strip = strip_at(image, found, cv2.merge([x, y]))
         return Strip(strip.pixels, strip.mask & (visible > 0.5))
 

@@ -125,6 +125,17 @@ def _local_pushes(moves: Singles) -> Floats:
 
 
 @compiled
+def _place_of_least(costs: Floats) -> tuple[int, int]:
+    """A kernel that calls `argmin` makes Numba load SciPy, which adds 0.15 s to every command."""
+    place = (0, 0)
+    for row in range(costs.shape[0]):
+        for column in range(costs.shape[1]):
+            if costs[row, column] < costs[place]:
+                place = (row, column)
+    return place
+
+
+@compiled
 def _search_each(gallery: Words, offsets: Words, plan: _Plan, found: Singles) -> None:
     """Fill each row of `found` with the distance, the shared bits and the amount of each mode."""
     start, routes, moves, weights, max_turn, least_bits, typical_bits, pull = plan
@@ -185,7 +196,7 @@ def _search_each(gallery: Words, offsets: Words, plan: _Plan, found: Singles) ->
         found[entry], lowest = np.nan, np.inf
         found[entry, 1], to_beat[:] = 0, np.inf
         for _ in range(_STARTS):
-            point, turn = divmod(int(on_grid.argmin()), max_turn + 1)
+            point, turn = _place_of_least(on_grid)
             on_grid[point, max(turn - 1, 0) : turn + 2] = np.inf
             go_to_grid(point)
             move(0, 2 * turn - max_turn)
