@@ -61,7 +61,7 @@ def capture(
         typer.Option(
             "--yes",
             help="Ask nothing that can be skipped. A real rig still needs an operator for the "
-            "empty chair, the zero and each change of eye.",
+            "empty chair, the zero, each eye and a doubted identity.",
         ),
     ] = False,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,

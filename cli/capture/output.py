@@ -89,13 +89,17 @@ class Output:
     def finished(self, session: Session, findings: Findings) -> None:
         summary = session.summary
         lamp_s = summary.seated_s if summary.lit_s is None else summary.lit_s
-        unchecked = "".join(f"\n{e.title()} eye: {why}." for e, why in summary.unchecked.items())
         kind = "simulated " if session.header.simulated else ""
-        flagged = "".join(f"\nFlagged: {s}: {session.takes[s].flag}" for s in summary.flagged)
+        lines = [
+            f"The {kind}session is finished and verified: {session.path}",
+            f"Time under the lamp: {lamp_s:.0f} s",
+            *(f"Flagged: {stop}: {session.takes[stop].flag}" for stop in summary.flagged),
+            *(f"Flagged: the {e} eye's sweep: {why}." for e, why in summary.sweep_problems.items()),
+            *(f"{eye.title()} eye: {why}." for eye, why in summary.unchecked.items()),
+        ]
         self.tell(
             "session_finished",
-            f"The {kind}session is finished and verified: {session.path}\n"
-            f"Time under the lamp: {lamp_s:.0f} s{flagged}{unchecked}",
+            "\n".join(lines),
             path=str(session.path),
             simulated=session.header.simulated,
             complete=summary.complete,

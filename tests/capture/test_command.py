@@ -70,6 +70,19 @@ def test_the_same_eye_twice_can_be_put_right_before_the_volunteer_leaves(simulat
     assert not events(result, "warning")
 
 
+def test_the_closing_text_names_a_sweep_whose_angles_are_wrong(simulate, monkeypatch):
+    present = Scene.present
+
+    def lose_steps_between_the_eyes(scene, subject, eye, visit):
+        scene.lost_deg = 6 if eye == "right" else 0
+        present(scene, subject, eye, visit)
+
+    monkeypatch.setattr(Scene, "present", lose_steps_between_the_eyes)
+    closing = simulate("s042").stdout.partition("is finished")[2]
+    assert "Flagged: the right eye's sweep: " in closing
+    assert "the fixed camera sees the eye" in closing
+
+
 def test_another_consent_form_under_a_known_id_is_pointed_out(simulate, tmp_path):
     Study.for_capture(tmp_path / "study", simulated=True)
     first, again, other = (simulate("s042", "--resume", "--consent", f) for f in ("A", "A", "B"))
