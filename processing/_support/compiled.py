@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -16,7 +16,8 @@ def compiled(function: _Function) -> _Function:
     """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
     kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        kernel._cache = _QuickCache(function)  # as `cache=True` sets Numba's own
+        # As `cache=True` sets Numba's own.
+        kernel._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
         _NOTICE.when = "every time, until NUMBA_CACHE_DIR names a folder that can be written"
     return cast(_Function, kernel)
@@ -31,7 +32,7 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 class _CompileNotice(event.Listener):
