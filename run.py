@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON_VERSION = (ROOT / ".python-version").read_text().strip()
 
 
 def run(program: str, *arguments: str | Path) -> None:
@@ -18,13 +20,26 @@ def run(program: str, *arguments: str | Path) -> None:
         sys.exit(status)
 
 
+def project_python() -> list[str]:
+    """The command for the project's version of Python, whichever version runs this script."""
+    if sys.version.startswith(f"{PYTHON_VERSION}."):
+        return [sys.executable]
+    command = ["py", f"-{PYTHON_VERSION}"] if os.name == "nt" else [f"python{PYTHON_VERSION}"]
+    if not shutil.which(command[0]):
+        sys.exit(f"irisrig needs Python {PYTHON_VERSION}, and `{command[0]}` is not installed.")
+    return command
+
+
 def install(extras: str = "") -> None:
     """Install the project, unless this `pyproject.toml` already was."""
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
     if any(VENV.glob(f"installed-{wanted}-{extras or '*'}")):
         return
+    made_by = VENV / "pyvenv.cfg"
+    if made_by.exists() and f"= {PYTHON_VERSION}." not in made_by.read_text():
+        sys.exit(f"{VENV} was not made by Python {PYTHON_VERSION}. Delete it, and run this again.")
     print(f"Installing into {VENV}. This takes a few minutes, once.", flush=True)
-    if status := subprocess.call([sys.executable, "-m", "venv", VENV]):
+    if status := subprocess.call([*project_python(), "-m", "venv", VENV], cwd=ROOT):
         sys.exit(status)
     target = f".[{extras}]" if extras else "."
     run("python", "-m", "pip", "install", "--quiet", "--editable", target)
@@ -50,8 +65,6 @@ def main() -> None:
     chosen, for_pytest = parser.parse_known_args()
     if for_pytest and chosen.job != "test":
         parser.error(f"unrecognized arguments: {' '.join(for_pytest)}")
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("irisrig needs Python 3.11 or newer.")
     if chosen.job == "test":
         install("dev,train,cluster,basler,genicam")
         run("python", "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *for_pytest)

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import venv
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -71,7 +70,7 @@ def render(size: tuple[int, int], count: int) -> list[RenderedView]:
 
 def run_peer(python: Path | None, views: list[list[RenderedView]], scratch: Path) -> dict:
     if python is None:
-        venv.create(scratch / "peer", with_pip=True)
+        subprocess.run(["python3.11", "-m", "venv", scratch / "peer"], check=True, cwd=scratch)
         python = scratch / "peer" / "bin" / "python"
         subprocess.run([python, "-m", "pip", "install", "--quiet", PEER], check=True)
     files = [scratch / f"views-{index}.npz" for index in range(len(views))]

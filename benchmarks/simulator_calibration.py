@@ -106,7 +106,7 @@ def population_row(eyes: Sequence[SimulatedEye], angle_deg: int) -> list[str]:
     genuine, impostor = scores.diagonal(), scores[~np.eye(len(scores), dtype=bool)]
     return [
         f"{angle_deg:+d}",
-        *map(beside, shape, real, (0.04, 0.04, 3)),
+        *map(beside, shape, real, (0.04, 0.04, 3), strict=False),
         f"{law:.3f}",
         beside(np.nanmean(genuine), real[3], 0.04 if abs(angle_deg) >= 30 else 1),
         f"{np.nanmean(impostor):.3f}",

@@ -17,7 +17,7 @@ def make_station(
     simulate: bool,
     fast: bool = False,
     preview: bool = False,
-    population: "Population" = "default",
+    population: Population = "default",
     seed: int = 0,
 ) -> Station:
     """Not yet opened. `fast`, `population` and `seed` bear only on a simulated rig."""

@@ -69,7 +69,7 @@ def load_data(
     return samples if cache else [replace(sample, cache_dir=None) for sample in samples]
 
 
-def method_named(typed: str, data: Path | None, *, has_segmenter: bool = False) -> "Method":
+def method_named(typed: str, data: Path | None, *, has_segmenter: bool = False) -> Method:
     """As `Method.named`, with the models that a study names if `data` lies in one.
 
     `auto` takes the study's frontalizer. Any method without a segmenter takes the study's, unless

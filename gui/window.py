@@ -1,7 +1,5 @@
 """The console's window. Its pages change beneath a header in which Stop always stays."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
 
 from models.report import History, validation_table, write_report
 from models.validation import Split, recognition
@@ -16,8 +15,6 @@ from processing.frontalize.pix2pix.recipe import Recipe
 from processing.method import Method
 from processing.report.tables import ReportTable
 from processing.samples import Eye
-
-_Value = TypeVar("_Value", float, str, Eye)
 
 
 def training_folder(model: Path) -> Path:
@@ -83,5 +80,5 @@ def train_model(
     return table, write_report(folder, method, table, split.validation, histories)
 
 
-def _distinct(values: Sequence[_Value]) -> tuple[_Value, ...]:
+def _distinct[Value: (float, str, Eye)](values: Sequence[Value]) -> tuple[Value, ...]:
     return tuple(sorted(set(values)))

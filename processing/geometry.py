@@ -96,7 +96,7 @@ class Ellipse:
         on_circle = np.column_stack([np.cos(turn), -np.sin(turn)])
         return np.asarray(self.centre + on_circle @ self.stretch)
 
-    def gap_px(self, other: "Ellipse") -> float:
+    def gap_px(self, other: Ellipse) -> float:
         """The mean distance between matching points of the two outlines."""
         return float(np.hypot(*(self.outline(32) - other.outline(32)).T).mean())
 

@@ -60,7 +60,7 @@ def _read_levels(path: Path) -> NDArray[np.integer]:
             if picture.format == "TIFF" and getattr(picture, "is_animated", False):
                 raise InputError(f"{path} has several pages. Save each as its own image.")
             levels = _decode(picture, content)
-    except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning):
+    except PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning:
         raise too_large from None
     except PIL.UnidentifiedImageError:
         raise InputError(

@@ -24,7 +24,6 @@ class WallClock:
     """Real time."""
 
     def now_s(self) -> float:
-        # time.monotonic ticks only every 16 ms on Windows before Python 3.13.
         return time.perf_counter()
 
     def sleep(self, duration_s: float, cancel: threading.Event) -> None:

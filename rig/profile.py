@@ -113,7 +113,7 @@ class RigProfile(TomlSection):
         within_deg = self.fixed_view_blocked_within_deg
         return any(abs(angle_deg - blocked) < within_deg for blocked in self.fixed_view_blocked_deg)
 
-    def with_cameras(self, **changes: object) -> "RigProfile":
+    def with_cameras(self, **changes: object) -> RigProfile:
         """A copy with the same keys changed in every camera."""
         values = self.model_dump()
         for role in self.cameras.roles:

@@ -3,8 +3,6 @@
 The state follows from the snapshot alone, so no order of actions can skip a step.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto

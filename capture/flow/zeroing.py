@@ -42,7 +42,7 @@ class TableStatus:
     def is_ready_to_home(self) -> bool:
         return self.can_home and self.chair_is_empty and not self.end_stop
 
-    def read_from(self, arm: Arm) -> "TableStatus":
+    def read_from(self, arm: Arm) -> TableStatus:
         zero = Zero.UNCHECKED if self.zero is Zero.NONE else self.zero
         by_hand = arm.profile.by_hand
         return replace(

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -24,8 +24,6 @@ MAX_RECORD_BYTES = 4_000_000
 MAX_FRAME_PIXELS = 40_000_000
 TIMING_COLUMNS = ("counter", "camera_time_s", "host_time_s", "exposed_after_s")
 ANGLE_COLUMNS = ("angle_deg", "angle_uncertainty_deg")
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 
 class DamagedSessionError(CaptureError):
@@ -100,7 +98,9 @@ def write_record(group: h5py.Group, record: Record, name: str = "record") -> Non
     )
 
 
-def read_record(group: h5py.Group, kind: type[RecordT], name: str = "record") -> RecordT:
+def read_record[RecordT: Record](
+    group: h5py.Group, kind: type[RecordT], name: str = "record"
+) -> RecordT:
     dataset = group[name]
     if dataset.nbytes > MAX_RECORD_BYTES:
         raise ValueError(f"{dataset.name} is over {MAX_RECORD_BYTES:,} bytes")

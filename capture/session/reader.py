@@ -205,7 +205,9 @@ def _is_merged(path: Path) -> bool:
     return path.exists() or not layout.header_part(path).exists()
 
 
-def _read_records(file: h5py.File, folder: str, kind: type[layout.RecordT]) -> list[layout.RecordT]:
+def _read_records[RecordT: Record](
+    file: h5py.File, folder: str, kind: type[RecordT]
+) -> list[RecordT]:
     names = sorted(file[folder]) if folder in file else []
     return [layout.read_record(file[folder][name], kind) for name in names]
 

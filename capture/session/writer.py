@@ -144,7 +144,7 @@ class SessionWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def wait_for_disk(self, freed_by_a_write: "threading.Lock | threading.Semaphore") -> None:
+    def wait_for_disk(self, freed_by_a_write: threading.Lock | threading.Semaphore) -> None:
         if not freed_by_a_write.acquire(timeout=DISK_TIMEOUT_S):
             raise CaptureError(
                 f"The disk that holds {self.session.path.parent} has not finished a write in "

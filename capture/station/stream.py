@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 from rig.camera import CameraRole, Frame
 from rig.errors import CameraError, CancelledError
 from rig.rig import Rig
 
 Pair = Mapping[CameraRole, Frame]
-Result = TypeVar("Result")
 
 FRAME_TIMEOUT_S = 2.0
 _PREVIEW_PACE = 0.95  # of a frame period: a little early, since a wait always overruns
@@ -49,7 +47,7 @@ class Stream:
         """Returns at once. It is applied between bursts, never within one."""
         return self._thread.submit(self._rig.cameras[role].set_exposure, exposure_ms, gain_percent)
 
-    def run(self, job: Callable[[], Result]) -> Result:
+    def run[Result](self, job: Callable[[], Result]) -> Result:
         """Run `job` on the cameras' thread, where it may call `flush` and `next_pair`."""
 
         def run() -> Result:

@@ -177,7 +177,7 @@ class Ledger:
             try:
                 entry = json.loads(line)
                 is_entry = _is_entry(entry)
-            except (AttributeError, KeyError, TypeError, ValueError):
+            except AttributeError, KeyError, TypeError, ValueError:
                 is_entry = False
             if is_entry:
                 decode(line, self.path)  # refuses a newer format
@@ -194,7 +194,7 @@ class Ledger:
         try:
             content = self.seal.read_bytes()
             return _lines(gzip.decompress(content)) if content else None
-        except (EOFError, FileNotFoundError, gzip.BadGzipFile, zlib.error):
+        except EOFError, FileNotFoundError, gzip.BadGzipFile, zlib.error:
             return None
 
     def _write_seal(self, lines: list[bytes]) -> None:

@@ -35,7 +35,7 @@ class Fact:
 class StudyProtocol:
     """What each subject is to go through. `plan` and `subjects` are `None` if not stated."""
 
-    plan: "Plan | None" = None
+    plan: Plan | None = None
     subjects: int | None = None
     id_prefix: str = "s"
     # For each condition's name, its values in order, each with the operator's instruction.
@@ -133,7 +133,7 @@ def _parse(table: dict[str, Any]) -> StudyProtocol:
     return StudyProtocol(_plan(table.get("plan")), subjects, prefix.lower(), factors, facts)
 
 
-def _plan(stated: object) -> "Plan | None":
+def _plan(stated: object) -> Plan | None:
     from capture.plan import PRESETS, Plan
 
     if isinstance(stated, dict):

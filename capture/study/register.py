@@ -59,13 +59,13 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def take_mark(take: "Take") -> str:
+def take_mark(take: Take) -> str:
     """Identifies a take in any copy of its session, whatever subject and eye that names."""
     checksums = sorted(burst.frames[0].sha256 for burst in take.bursts.values())
     return hashlib.sha256(f"{take.time.timestamp()} {checksums}".encode()).hexdigest()[:24]
 
 
-def session_mark(session: "Session") -> str:
+def session_mark(session: Session) -> str:
     """The `take_mark` of the session's first take; empty if it has none."""
     return take_mark(session.all_takes[0]) if session.all_takes else ""
 

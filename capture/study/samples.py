@@ -55,7 +55,7 @@ def load_samples(
 
 def study_sources(
     study: Study, subjects: Sequence[str] | None = None
-) -> "tuple[list[Source], list[str]]":
+) -> tuple[list[Source], list[str]]:
     """The sound sessions of these subjects or of all, and a sentence about each of the others."""
     withdrawn, unsettled = study.withdrawn(), unsettled_sessions(study)
     problems = [
@@ -91,7 +91,7 @@ class Source:
     study: Study | None
 
     @classmethod
-    def of(cls, study: Study, files: SessionFiles) -> "Source":
+    def of(cls, study: Study, files: SessionFiles) -> Source:
         return cls(open_session(files.file), study)
 
     def __post_init__(self) -> None:

@@ -38,7 +38,7 @@ class Needed:
     """A session that a subject still has to sit through."""
 
     conditions: dict[str, str]
-    plan: "Plan"  # of just the stops that are lacking
+    plan: Plan  # of just the stops that are lacking
     text: str  # such as "lens=soft: right eye at +50°"
 
 
@@ -78,7 +78,7 @@ def list_subjects(study: Study) -> list[SubjectStatus]:
     ]
 
 
-def still_needed(study: Study, subject: str, plan: "Plan | None" = None) -> list[Needed]:
+def still_needed(study: Study, subject: str, plan: Plan | None = None) -> list[Needed]:
     """The sessions that would complete a subject, in the order to take them; none if complete.
 
     A new subject needs everything: the protocol's plan or else `plan`, under each condition.
@@ -142,7 +142,7 @@ def _size(size_bytes: int) -> str:
     return f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:,.0f} MB"
 
 
-def _last_header(study: Study, subjects: list[str]) -> "Header | None":
+def _last_header(study: Study, subjects: list[str]) -> Header | None:
     from capture.session import read_summary
 
     for subject in reversed(subjects):
@@ -236,7 +236,7 @@ def _gaps(outcomes: list[Record], protocol: StudyProtocol, at_first: _Angles) ->
     return gaps
 
 
-def _angles_of(plan: "Plan") -> _Angles:
+def _angles_of(plan: Plan) -> _Angles:
     return {eye: {stop.angle_deg for stop in plan.stops_of(eye)} for eye in plan.eyes}
 
 

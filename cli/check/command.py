@@ -1,7 +1,5 @@
 """rig-check: set a rig up, and find everything that is wrong with it."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 import textwrap

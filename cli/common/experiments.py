@@ -24,7 +24,7 @@ Width = Annotated[
 ]
 
 
-def load_frames(data: Path, angles_deg: Collection[float] | None, preset: str) -> "list[Sample]":
+def load_frames(data: Path, angles_deg: Collection[float] | None, preset: str) -> list[Sample]:
     """The moving camera's frames that a preset learns from or measures."""
     from processing.evaluation.examples import chosen_frames
 
@@ -39,7 +39,7 @@ def require_torch() -> None:
         raise InputError(f'Training needs {missing[0]}. In the checkout: pip install ".[train]"')
 
 
-def adjusted(recipe: "Recipe", *, epochs: int | None, width: int | None) -> "Recipe":
+def adjusted(recipe: Recipe, *, epochs: int | None, width: int | None) -> Recipe:
     if width:  # the discriminator keeps its size relative to the generator
         other = max(1, recipe.discriminator_width * width // recipe.width)
         recipe = replace(recipe, width=width, discriminator_width=other)

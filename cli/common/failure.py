@@ -33,7 +33,7 @@ def logging_failures() -> Iterator[None]:
     """For commands that drive the rig, beneath `reporting_failures`: log any failure."""
     try:
         yield
-    except (typer.Abort, typer.BadParameter, typer.Exit):
+    except typer.Abort, typer.BadParameter, typer.Exit:
         raise
     except Exception as error:
         from rig.diagnostics import record_failure

@@ -25,9 +25,7 @@ def naming(image: Path) -> Iterator[None]:
         raise
 
 
-def template_of(
-    image: Path, angle_deg: float | None, eye: "Eye | None", method: "Method"
-) -> "Template":
+def template_of(image: Path, angle_deg: float | None, eye: Eye | None, method: Method) -> Template:
     """Also says what is wrong with the image, since that may explain the result."""
     from processing import analyse, assess, read_image
 
@@ -51,8 +49,8 @@ def load_data(
     cache: bool = True,
     every_frame: bool = False,
     keep_failed: bool = False,
-    camera: "CameraChoice | None" = None,
-) -> "list[Sample]":
+    camera: CameraChoice | None = None,
+) -> list[Sample]:
     from capture import data
 
     options = {"cache": cache, "every_frame": every_frame, "keep_failed": keep_failed}

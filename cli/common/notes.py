@@ -25,7 +25,7 @@ def note_left_out(reasons: Iterable[tuple[str, str]], limit: int | None = None) 
         note(f"... and {len(listed) - limit:,} more.")
 
 
-def note_model_fit(method: "Method", samples: "Sequence[Sample]", data: Path) -> None:
+def note_model_fit(method: Method, samples: Sequence[Sample], data: Path) -> None:
     """Say where the model, or the lack of one, does not suit the data."""
     turned = [sample for sample in samples if not sample.is_frontal]  # or of unknown angle
     if any(not sample.simulated for sample in turned) and (advice := method.advice_for_real(data)):

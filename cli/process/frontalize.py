@@ -129,7 +129,7 @@ def anatomy(
     print_table(title, headings, rows)
 
 
-def _sample_of(image: Path, angle_deg: float | None, eye: "Eye | None") -> "Sample":
+def _sample_of(image: Path, angle_deg: float | None, eye: Eye | None) -> Sample:
     from processing.images import read_image
     from processing.samples import Sample, SampleFrame
 
@@ -144,7 +144,7 @@ def _sample_of(image: Path, angle_deg: float | None, eye: "Eye | None") -> "Samp
     )
 
 
-def _write_one(sample: "Sample", image: Path, out: Path, correction: "Correction") -> None:
+def _write_one(sample: Sample, image: Path, out: Path, correction: Correction) -> None:
     from processing._support.files import require_apart
     from processing.frontalize.frontal_set import picture_of
     from processing.images import write_png

@@ -153,9 +153,7 @@ def identify(
     )
 
 
-def _samples_to_enrol(
-    data: Path, method: "Method", *, all_angles: bool, cache: bool
-) -> "list[Sample]":
+def _samples_to_enrol(data: Path, method: Method, *, all_angles: bool, cache: bool) -> list[Sample]:
     from processing.enrolment import frontal_where_possible
     from processing.evaluation.boundaries import check_given_boundaries
 
@@ -169,8 +167,8 @@ def _samples_to_enrol(
 
 
 def _gallery_of(
-    samples: "list[Sample]", method: "Method", scheduler: str | None = None, *, judge: bool = False
-) -> "Gallery":
+    samples: list[Sample], method: Method, scheduler: str | None = None, *, judge: bool = False
+) -> Gallery:
     from processing._support.workers import Workers
     from processing.enrolment import extract_bursts
     from processing.gallery import Gallery

@@ -81,7 +81,7 @@ def chosen_method(
     encoder: str | None = None,
     matcher: str | None = None,
     method: str | None = None,
-) -> "Method":
+) -> Method:
     """The method that the options describe. `data` may be a study that names its own models."""
     hours = set(mask_quadrants.replace(",", " ").split())
     if not hours < _QUADRANTS:

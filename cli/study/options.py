@@ -4,19 +4,17 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from capture.errors import CaptureError
 
-Word = TypeVar("Word", bound=str)
-
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
 
 
-def choose(typed: str, both: tuple[Word, Word], option: str) -> tuple[Word, ...]:
+def choose[Word: str](typed: str, both: tuple[Word, Word], option: str) -> tuple[Word, ...]:
     """One of two words, or both."""
     words = {word.strip() for word in typed.lower().split(",")}
     if not words <= {*both, "both"}:

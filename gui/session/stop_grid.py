@@ -1,7 +1,5 @@
 """A session at a glance: one cell for each eye and angle."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Each angle's distance to the same eye's frontal view."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -4,14 +4,11 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from capture.flow.flow import EXPECTED_ERRORS
 from rig.errors import CancelledError
-
-T = TypeVar("T")
 
 
 class Worker(QObject):
@@ -27,7 +24,7 @@ class Worker(QObject):
         self._thread = ThreadPoolExecutor(1, name)
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
-    def run(
+    def run[T](
         self,
         job: Callable[[], T],
         done: Callable[[T], object],
@@ -82,7 +79,7 @@ class Latest:
         self._failed = failed
         self._requests = 0
 
-    def run(self, job: Callable[[], T], done: Callable[[T], object]) -> None:
+    def run[T](self, job: Callable[[], T], done: Callable[[T], object]) -> None:
         self._requests += 1
         mine = self._requests
 

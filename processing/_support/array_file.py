@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -14,7 +14,6 @@ from processing._support.files import write_private
 from processing.errors import InputError
 
 Arrays = Mapping[str, NDArray[Any]]
-_Card = TypeVar("_Card", bound=BaseModel)
 _KINDS = {"irisrig_model": "a frontalizer", "irisrig_segmenter": "a segmenter"}
 
 
@@ -33,9 +32,9 @@ def file_state(path: Path, most_mb: int) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def read_arrays(
-    path: Path, kind: str, version: int, card_type: type[_Card]
-) -> tuple[_Card, Arrays, str]:
+def read_arrays[Card: BaseModel](
+    path: Path, kind: str, version: int, card_type: type[Card]
+) -> tuple[Card, Arrays, str]:
     """The card, the arrays and the checksum. Raises `InputError` for any other or newer file."""
     try:
         with safetensors.safe_open(path, "numpy") as file:

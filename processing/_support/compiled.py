@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def compiled(function: _Function) -> _Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
     kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
     try:
@@ -20,7 +18,7 @@ def compiled(function: _Function) -> _Function:
         kernel._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
         _NOTICE.when = "every time, until NUMBA_CACHE_DIR names a folder that can be written"
-    return cast(_Function, kernel)
+    return cast(Function, kernel)
 
 
 class _QuickCache(FunctionCache):

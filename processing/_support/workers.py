@@ -10,12 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from multiprocessing import Pipe
-from typing import Any, TypeVar
+from typing import Any
 
 from processing.errors import InputError, ProcessingError
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 Advance = Callable[[float], None]
 Progress = Callable[[str, float], AbstractContextManager[Advance]]  # from a title and a total
@@ -33,16 +30,16 @@ class Workers:
     scheduler: str | None = None  # a Dask scheduler's address; None: local processes
     processes: int | None = None  # None: one for each core
 
-    def each(
-        self, work: Callable[[_Item], _Result], items: Sequence[_Item], advance: Advance
-    ) -> list[_Result]:
+    def each[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item], advance: Advance
+    ) -> list[Result]:
         """For many small jobs, such as images. The results are in the order of the items."""
         done = dict(self.as_finished(work, items, advance))
         return [done[index] for index in range(len(items))]
 
-    def as_finished(
-        self, work: Callable[[_Item], _Result], items: Sequence[_Item], advance: Advance
-    ) -> Iterator[tuple[int, _Result]]:
+    def as_finished[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item], advance: Advance
+    ) -> Iterator[tuple[int, Result]]:
         """As `each`, but yields every item's position and result as soon as it is there."""
         count = self.processes or os.cpu_count()
         if not items or (not self.scheduler and (count == 1 or len(items) < _WORTH_PROCESSES)):
@@ -57,14 +54,14 @@ class Workers:
                 advance(len(batch))
                 yield from enumerate(batch, number * _BATCH)
 
-    def map(
-        self, work: Callable[[_Item], _Result], items: Iterable[_Item]
-    ) -> Generator[tuple[int, _Result], None, None]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Generator[tuple[int, Result]]:
         """Each item's position and result, as they finish. Few items are in flight at a time."""
         numbered = enumerate(items)
         pool = self._cluster() if self.scheduler else self._local()
         with pool as (executor, capacity):
-            pending: dict[Future[_Result], int] = {}
+            pending: dict[Future[Result], int] = {}
             while True:
                 for index, item in islice(numbered, max(2 * capacity() - len(pending), 0)):
                     pending[executor.submit(work, item)] = index
@@ -138,5 +135,5 @@ def _end_with_parent(lifeline: Any) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _all_of(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def _all_of[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return list(map(work, items))

@@ -55,7 +55,7 @@ class Template:
     traits: Mapping[str, float] = field(default_factory=dict)  # figures that matching needs
     scene: Scene | None = None  # None from the papers' codes and from version 1 galleries
     # Kept only for a single probe, so that it can be encoded again as an older gallery was.
-    in_code: "Callable[[CodeName], Template] | None" = field(default=None, repr=False)
+    in_code: Callable[[CodeName], Template] | None = field(default=None, repr=False)
 
     @classmethod
     def of(

@@ -65,6 +65,6 @@ def _checked(sample: Sample) -> list[CheckedFrame]:
     """Empty for a sample that cannot be read, which is reported when it is encoded."""
     try:
         known = [(frame.image, frame.known) for frame in sample.load() if frame.known]
-    except (OSError, ProcessingError):
+    except OSError, ProcessingError:
         return []
     return [CheckedFrame(sample, disagreement(*first)) for first in known[:1]]

@@ -46,7 +46,7 @@ class Captures:
     @classmethod
     def of(cls, samples: Sequence[Sample], made: Sequence[Template | str] | None = None) -> Self:
         """`made` is each sample's template or failure, which supplies any missing angle."""
-        angles = list(map(_nominal_deg, samples, made or repeat(None)))
+        angles = list(map(_nominal_deg, samples, made or repeat(None), strict=False))
         if len(set(angles)) > _MAX_ANGLES:
             # A half rounds away from 0, so that only what is frontal is grouped there.
             angles = [
@@ -140,7 +140,7 @@ class Captures:
             )
         # Rows that the user tells apart by a label are separate captures, even at one stop.
         labels = [n for n in (*gallery, *probes) if self.column(n).startswith(LABEL_PREFIX)]
-        bursts = map(_burst, self.samples, self.angles_deg)
+        bursts = map(_burst, self.samples, self.angles_deg, strict=False)
         pairs = Pairs.between(
             in_gallery,
             in_probes,
@@ -160,7 +160,7 @@ class Captures:
             )
         return pairs
 
-    def paired(self, gallery: Selection, probes: Selection) -> tuple["Captures", Pairs]:
+    def paired(self, gallery: Selection, probes: Selection) -> tuple[Captures, Pairs]:
         """As `pairs`, with only the captures that were chosen, so that no other is encoded."""
         pairs = self.pairs(gallery, probes)
         taken = self.chosen(probes, "probes")

@@ -44,7 +44,7 @@ class Example:
         strip = Strip(self.pixels.astype(np.float32), mask)
         return View(strip, self.angle_deg, self.eye, self.shape, traced=self.traced)
 
-    def mirrored(self) -> "Example":
+    def mirrored(self) -> Example:
         view = self.view.mirrored()
         assert view.eye
         return replace(self, eye=view.eye, angle_deg=view.angle_deg + 0.0, **_packed(view))

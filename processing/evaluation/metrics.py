@@ -165,7 +165,7 @@ class Metrics:
         low, high = interval(self.figures[figure], self.resampled[figure], self.subjects)
         return (max(low, 0), min(high, 1)) if figure in RATES and low <= high else (low, high)
 
-    def gain_over(self, other: "Metrics", figure: Figure) -> Gain:
+    def gain_over(self, other: Metrics, figure: Figure) -> Gain:
         """How much better this figure is than that of `other`, measured on the same data set."""
         sign = -1 if figure in _LOWER_IS_BETTER else 1
         own, theirs = self.figures[figure], other.figures[figure]

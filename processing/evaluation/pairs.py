@@ -64,7 +64,7 @@ class Pairs:
         reach[both] = len(gallery_only) + np.arange(len(both))  # the later ones will meet it
         return cls(people, numbered(eyes), numbered(bursts), gallery, reach)
 
-    def among(self, taken: Mask) -> "Pairs":
+    def among(self, taken: Mask) -> Pairs:
         """The same pairs, in a data set without the captures that are neither gallery nor probe."""
         gallery = (np.cumsum(taken) - 1)[self.gallery].astype(np.int32)
         people = numbered(self.people[taken].tolist())

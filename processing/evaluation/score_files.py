@@ -95,7 +95,7 @@ def _score_column(path: Path, columns: list[str]) -> str:
 
 
 def _parsed(
-    path: Path, columns: list[str], records: Iterator[Record], names: "_Names"
+    path: Path, columns: list[str], records: Iterator[Record], names: _Names
 ) -> Iterator[tuple[int, int, float]]:
     kind = _score_column(path, columns)
     gallery, probe, score = map(columns.index, ("gallery", "probe", kind))

@@ -59,7 +59,7 @@ class Scores:
         return cls.pooled(parts)
 
     @classmethod
-    def pooled(cls, parts: Sequence["Scores"]) -> Self:
+    def pooled(cls, parts: Sequence[Scores]) -> Self:
         """All the pairs of several scores of one data set."""
         return cls(
             np.concatenate([part.distances for part in parts]),

@@ -68,7 +68,8 @@ def frontal_picture(
     within = _stretched(image, found.pupil, in_box, picture[_BOX].shape[::-1])
 
     outward, columns, rows = _places_in_strip(pupil)
-    x, y, reached = (np.asarray(each) for each in cv2.split(around_ring(sources, columns, rows)))
+    planes = cv2.split(around_ring(sources, columns, rows))
+    x, y, reached = (np.asarray(each, np.float32) for each in planes)
     outward, x, y, unseen = (
         np.asarray(cv2.resize(plane, None, fx=2, fy=2), plane.dtype)
         for plane in (outward, x, y, _unseen(x, y, reached, found, gaze).astype(np.float32))

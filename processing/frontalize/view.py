@@ -67,7 +67,7 @@ class View:
             return {}
         return {TRACED_RIGHT: self.traced.right_deg, TRACED_UP: self.traced.up_deg}
 
-    def mirrored(self) -> "View":
+    def mirrored(self) -> View:
         """As the other eye would look from the other side."""
         pixels, mask = self.strip.pixels, self.strip.mask
         return View(

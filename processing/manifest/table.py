@@ -124,7 +124,7 @@ def _too_many_rows(path: Path, form: TableFormat) -> InputError:
     return InputError(f"{path} has over {form.max_rows:,} rows, which is the limit. Split it.")
 
 
-def _text(path: Path, form: TableFormat, advance: Advance) -> Generator[Record, None, None]:
+def _text(path: Path, form: TableFormat, advance: Advance) -> Generator[Record]:
     """The header, then every line below it."""
     size, done, above, reader = path.stat().st_size, 0, 0, None
     try:
@@ -168,7 +168,7 @@ def _encoding(path: Path, form: TableFormat) -> str:
     return encoding
 
 
-def _workbook(path: Path, form: TableFormat, advance: Advance) -> Generator[Record, None, None]:
+def _workbook(path: Path, form: TableFormat, advance: Advance) -> Generator[Record]:
     """The header, then every row below it, of the one sheet that has such a header."""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -104,7 +104,7 @@ def _eye_picture(sample: Sample, method: Method) -> Picture:
     width, height = _PICTURE_PX
     try:
         frames = sample.load()
-    except (OSError, ProcessingError):
+    except OSError, ProcessingError:
         return np.full((height, width, 3), 200, np.uint8)
     picture: Picture = np.dstack([frames[0].image] * 3)
     for frame in frames:

@@ -21,7 +21,7 @@ def ellipses_of(logits: Floats, window: Window, most: int = 1) -> list[Ellipse]:
     is_marked = logits > 0
     _, blobs = cv2.connectedComponents(is_marked.view(np.uint8))
     inside = 0.5 + 0.5 * np.tanh(logits)
-    sureness = np.bincount(blobs[is_marked], logits[is_marked])[1:]
+    sureness = np.bincount(blobs[is_marked].astype(np.intp), logits[is_marked])[1:]
     found = (_ellipse_of(inside, blobs == 1 + n, window) for n in np.argsort(-sureness)[:most])
     return [ellipse for ellipse in found if ellipse]
 

@@ -29,7 +29,7 @@ class Outline:
     gaze: Gaze
     limbus_error: float  # the mean gap that it expects from the true limbus, in iris radii
 
-    def averaged(self, other: "Outline") -> "Outline":
+    def averaged(self, other: Outline) -> Outline:
         """The mean of two opinions about one window."""
         direction = (self.gaze.direction + other.gaze.direction) / 2
         names = {field.name for field in fields(self)} - {"window", "gaze"}

@@ -36,7 +36,7 @@ def stage_digest(stage: object) -> str:
     try:
         state = pickle.dumps(stage.__getstate__())
         sources = _digest_of_files(_files_used_by(sys.modules[type(stage).__module__]))
-    except (AttributeError, KeyError, OSError, TypeError, pickle.PicklingError):
+    except AttributeError, KeyError, OSError, TypeError, pickle.PicklingError:
         return uuid.uuid4().hex  # as in a notebook: nothing shows that it is unchanged
     return digest_of(type(stage).__qualname__, sources, hashlib.sha256(state).hexdigest())
 

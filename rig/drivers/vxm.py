@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from rig.drivers.serial_table import Report, SerialTable
 from rig.errors import EndStopError, TableError, ZeroLostError
@@ -18,8 +17,6 @@ _TOP_HOMING_STEPS_PER_S = 1000
 _STEPS_PER_S2_PER_LEVEL = 4000  # Velmex application note AN106
 _HOMING_AGREEMENT_DEG = 0.5
 _LIMITS_NORMALLY_CLOSED = 1  # the one limit mode in which a cut wire stops the motor
-
-_Answer = TypeVar("_Answer")
 
 
 def parse_report(received: bytes) -> tuple[str, int] | None:
@@ -109,12 +106,12 @@ class VxmTable(SerialTable):
         if self._unread:  # a stop interrupted the last question
             self._read_answer(self._unread)
 
-    def _ask(self, question: bytes, parse: Callable[[bytes], _Answer | None]) -> _Answer:
+    def _ask[Answer](self, question: bytes, parse: Callable[[bytes], Answer | None]) -> Answer:
         self._unread = parse
         self._link.write(question)
         return self._read_answer(parse)
 
-    def _read_answer(self, parse: Callable[[bytes], _Answer | None]) -> _Answer:
+    def _read_answer[Answer](self, parse: Callable[[bytes], Answer | None]) -> Answer:
         for _ in self._waiting():
             self._received += self._link.read()
             # There is no banner: the only sign of a reboot is that it is off line again.

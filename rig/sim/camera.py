@@ -43,7 +43,7 @@ class SimulatedCamera:
         clock: Clock,
         scene: Scene,
         table: SimulatedTable,
-        cabled: "SimulatedCamera | None" = None,
+        cabled: SimulatedCamera | None = None,
     ) -> None:
         """`cabled` is the camera that this one's flash output triggers."""
         camera = profile.cameras[role]

@@ -67,7 +67,7 @@ class _Move:
         motor_deg = self.motor_at(time_s)
         return min(max(self.arm_deg, motor_deg), motor_deg + BACKLASH_DEG)
 
-    def braked(self, time_s: float) -> "_Move":
+    def braked(self, time_s: float) -> _Move:
         """The same start, ending where the motor comes to rest if it begins to slow now."""
         if time_s >= min(self.end_s - self.ramp_s, self.cut_s):
             return self

@@ -60,7 +60,7 @@ class Findings:
     undecided: dict[Stop, str] = field(default_factory=dict)  # "cannot tell", with the cause
 
     @classmethod
-    def none_because(cls, cause: str) -> "Findings":
+    def none_because(cls, cause: str) -> Findings:
         text = f"Cannot tell whose eyes these are: {cause}"
         return cls({}, threshold(), "none", (Concern(ConcernKind.CANNOT_TELL, text),))
 

@@ -69,7 +69,7 @@ def _read_piece(path: Path) -> Piece | None:
         with layout.reading(path) as file:
             if "record" in file:
                 return Piece(path, layout.read_record(file, Header))
-    except (CaptureError, OSError):
+    except CaptureError, OSError:
         return None
     beside = _read_piece(path.with_name("header.h5")) if path.name != "header.h5" else None
     return Piece(path, beside.header if beside else None)

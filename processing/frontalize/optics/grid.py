@@ -57,7 +57,7 @@ class TracedGrid:
 
     def unwrap(self, image: Image, found: Segmentation) -> Strip:
         x, y, visible = cv2.split(self.sources())
-        strip = strip_at(image, found, cv2.merge([x, y]))
+        strip = strip_at(image, found, np.asarray(cv2.merge([x, y]), np.float32))
         return Strip(strip.pixels, strip.mask & (visible > 0.5))
 
 

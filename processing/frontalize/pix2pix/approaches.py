@@ -18,7 +18,7 @@ class Approach:
     traced: bool = False  # it takes the strips that optics has corrected
 
     @property
-    def trained_parts(self) -> list["Approach"]:
+    def trained_parts(self) -> list[Approach]:
         return [APPROACHES[name] for name in self.parts] or [self]
 
 

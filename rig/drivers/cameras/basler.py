@@ -51,7 +51,7 @@ def _pypylon() -> Any:
             import pypylon.pylon
     except ImportError as error:
         raise DriverMissingError(
-            f"The Basler driver is missing: {error}. Run: pip install 'irisrig[basler]'"
+            f'The Basler driver is missing: {error}. In the checkout: pip install ".[basler]"'
         ) from error
     return pypylon
 

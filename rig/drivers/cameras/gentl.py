@@ -70,7 +70,7 @@ def _library() -> Any:
         from harvesters import core
     except ImportError as error:
         raise DriverMissingError(
-            f"The GenICam driver is missing: {error}. Run: pip install 'irisrig[genicam]'"
+            f'The GenICam driver is missing: {error}. In the checkout: pip install ".[genicam]"'
         ) from error
     errors = (genapi.GenericException, gentl.GenericException)
     return SimpleNamespace(core=core, genapi=genapi, errors=errors)
