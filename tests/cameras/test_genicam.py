@@ -139,9 +139,9 @@ def test_harvesters_leaves_ctrl_c_alone_and_one_camera_reopens_beside_the_other(
 def test_a_missing_library_names_its_extra(monkeypatch):
     for name in ("pypylon.genicam", "harvesters"):
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(DriverMissingError, match=r"irisrig\[basler\]"):
+    with pytest.raises(DriverMissingError, match=r'pip install "\.\[basler\]'):
         basler._pypylon.__wrapped__()
-    with pytest.raises(DriverMissingError, match=r"irisrig\[genicam\]"):
+    with pytest.raises(DriverMissingError, match=r'pip install "\.\[genicam\]'):
         gentl._library()
 
 
