@@ -1,6 +1,6 @@
 """rig-process evaluate: measure accuracy on a data set, and write a report."""
 
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,6 +14,7 @@ from cli.process import options
 
 
 @reporting_failures()
+@options.with_method_options(without={"frontalize", "whole"})
 def evaluate(
     data: options.Data,
     out: Annotated[Path, typer.Option(help="Folder for report.html, summary.json and scores.csv.")],
@@ -55,11 +56,8 @@ def evaluate(
         ),
     ] = None,
     method: options.Methods = None,
-    mask_quadrants: options.MaskQuadrants = "",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    matcher: options.Matcher = None,
+    *,
+    chosen: options.MethodOptions,
     versus: Annotated[
         list[str] | None,
         typer.Option(
@@ -80,10 +78,9 @@ def evaluate(
 ) -> None:
     """Measure accuracy: compare every image with every frontal one, and write a report."""
     in_gallery, in_probes = _selection(gallery, "--gallery"), _selection(probe, "--probe")
-    adjusted = partial(options.chosen_method, segmenter=segmenter, encoder=encoder, matcher=matcher)
     names = [*(frontalize or []), *(method or [])] or ["auto"]
-    methods = [adjusted(name, mask_quadrants, code, data) for name in names]
-    methods += [options.chosen_method(name, "", "default", data) for name in versus or []]
+    methods = [replace(chosen, frontalize=name).method(data) for name in names]
+    methods += [options.MethodOptions(name).method(data) for name in versus or []]
     from processing._support.files import require_apart, require_writable
     from processing.samples import cameras_chosen
 

@@ -48,7 +48,7 @@ def frontalize(
     is_data = inputs.is_data(source)
     if is_data and (angle is not None or eye):
         raise typer.BadParameter("they are for one image.", param_hint="--angle and --eye")
-    correction = options.chosen_method(how, "", "default", source).correction
+    correction = options.MethodOptions(how).method(source).correction
     if how != "auto" and not correction.traces:
         raise typer.BadParameter(
             "name optics, pix2pix, or a model trained on top of optics.", param_hint="--frontalize"

@@ -28,31 +28,19 @@ Check = Annotated[
 
 
 @reporting_failures()
+@options.with_method_options(without={"mask_quadrants"})
 def enrol(
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The gallery file to create or extend.")],
     all_angles: AllAngles = False,
     check: Check = True,
-    frontalize: options.Frontalize = "auto",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    matcher: options.Matcher = None,
-    whole: options.WholeMethod = None,
+    *,
+    chosen: options.MethodOptions,
     cache: options.Cache = True,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Add eyes to a stored gallery."""
-    method = options.chosen_method(
-        frontalize,
-        "",
-        code,
-        data,
-        segmenter=segmenter,
-        encoder=encoder,
-        matcher=matcher,
-        method=whole,
-    )
+    method = chosen.method(data)
     from capture.study.products import making
     from processing import enrolment
     from processing._support.files import require_writable
@@ -92,27 +80,26 @@ def unenrol(
 
 
 @reporting_failures()
+@options.with_method_options()
 def identify(
     probe: Annotated[Path, typer.Argument(help="An image of the eye to look for.")],
     gallery: Annotated[Path, typer.Option(help="A gallery file, study, session or manifest.")],
     angle: options.Angle = None,
     eye: options.Eye = None,
-    frontalize: options.Frontalize = "auto",
-    mask_quadrants: options.MaskQuadrants = "",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    matcher: options.Matcher = None,
-    whole: options.WholeMethod = None,
+    *,
+    chosen: options.MethodOptions,
     cache: options.Cache = True,
     as_json: options.Json = False,
 ) -> None:
     """Say whose eye an image shows, or "nobody"."""
-    own = {"segmenter": segmenter, "encoder": encoder, "matcher": matcher, "method": whole}
-    method = options.chosen_method(frontalize, mask_quadrants, code, gallery, **own)
-    if (whole or frontalize) == "auto" and method.model and method.model.card.simulated:
+    method = chosen.method(gallery)
+    if (
+        (chosen.whole or chosen.frontalize) == "auto"
+        and method.model
+        and method.model.card.simulated
+    ):
         # Nothing marks a single image as simulated, so it counts as real.
-        method = replace(method, frontalize="auto", model=None, code=code)
+        method = replace(method, frontalize="auto", model=None, code=chosen.code)
     from processing.encoding.template_file import is_template_file
     from processing.gallery import Gallery
 

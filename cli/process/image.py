@@ -13,31 +13,19 @@ from cli.process import options
 
 
 @reporting_failures()
+@options.with_method_options()
 def compare(
     a: Annotated[Path, typer.Argument(help="The reference image, frontal if possible.")],
     b: Annotated[Path, typer.Argument(help="The probe image.")],
     angle_a: options.Angle = None,
     angle_b: options.Angle = None,
     eye: options.Eye = None,
-    frontalize: options.Frontalize = "auto",
-    mask_quadrants: options.MaskQuadrants = "",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    matcher: options.Matcher = None,
-    whole: options.WholeMethod = None,
+    *,
+    chosen: options.MethodOptions,
     as_json: options.Json = False,
 ) -> None:
     """Say whether two images show the same eye."""
-    method = options.chosen_method(
-        frontalize,
-        mask_quadrants,
-        code,
-        segmenter=segmenter,
-        encoder=encoder,
-        matcher=matcher,
-        method=whole,
-    )
+    method = chosen.method()
     from processing import match
 
     gallery, probe = (
@@ -60,6 +48,7 @@ def compare(
 
 
 @reporting_failures()
+@options.with_method_options(without={"mask_quadrants"})
 def inspect(
     image: Annotated[Path, typer.Argument(help="An image of one eye.")],
     out: Annotated[Path, typer.Option(help="Folder for the pictures and figures.")],
@@ -69,18 +58,12 @@ def inspect(
     ] = None,
     angle: options.Angle = None,
     eye: options.Eye = None,
-    frontalize: options.Frontalize = "auto",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    matcher: options.Matcher = None,
-    whole: options.WholeMethod = None,
+    *,
+    chosen: options.MethodOptions,
     as_json: options.Json = False,
 ) -> None:
     """Show an image's boundaries, strip, code, quality and gaze."""
-    method = options.chosen_method(
-        frontalize, "", code, segmenter=segmenter, encoder=encoder, matcher=matcher, method=whole
-    )
+    method = chosen.method()
     from processing._support.files import require_apart
     from processing.images import read_image
     from processing.inspection import FILES, row_of_image, write_inspection

@@ -14,6 +14,7 @@ from processing.errors import InputError
 
 
 @reporting_failures()
+@options.with_method_options(without={"mask_quadrants", "matcher"})
 def measure(
     data: options.Data,
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
@@ -21,16 +22,12 @@ def measure(
         Path | None, typer.Option(help="A folder for each frame's mask, strip and code.")
     ] = None,
     camera: Annotated[Literal["moving", "fixed", "both"], typer.Option()] = "both",
-    frontalize: options.Frontalize = "auto",
-    code: options.Code = "default",
-    segmenter: options.Segmenter = None,
-    encoder: options.Encoder = None,
-    whole: options.WholeMethod = None,
+    *,
+    chosen: options.MethodOptions,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write each frame's boundaries, dilation, gaze, quality and verdict."""
-    own = {"segmenter": segmenter, "encoder": encoder, "method": whole}
-    method = options.chosen_method(frontalize, "", code, data, **own)
+    method = chosen.method(data)
     from capture.study.products import making
     from processing._support.files import require_apart, require_writable
     from processing._support.workers import Workers

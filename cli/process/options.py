@@ -1,6 +1,9 @@
 """Arguments that several rig-process commands share, and what they turn into."""
 
-from dataclasses import replace
+import inspect
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from processing.method import Method
 
 _QUADRANTS = {"3", "6", "9", "12"}
+_Command = Callable[..., None]
 
 Data = Annotated[Path, typer.Argument(help="A study folder, a session file or a manifest CSV.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
@@ -71,35 +75,66 @@ Methods = Annotated[
 ]
 
 
-def chosen_method(
-    frontalize: Frontalize,
-    mask_quadrants: str,
-    code: Code,
-    data: Path | None = None,
-    *,
-    segmenter: str | None = None,
-    encoder: str | None = None,
-    matcher: str | None = None,
-    method: str | None = None,
-) -> Method:
-    """The method that the options describe. `data` may be a study that names its own models."""
-    hours = set(mask_quadrants.replace(",", " ").split())
-    if not hours < _QUADRANTS:
-        raise typer.BadParameter(
-            "name up to three of 3, 6, 9 and 12, such as 6,12.", param_hint="--mask-quadrants"
-        )
-    from capture.data import method_named
-    from processing.stages.loading import load_object, named_segmenter
+@dataclass(frozen=True)
+class MethodOptions:
+    """The options that choose a method. A command gets them through `with_method_options`."""
 
-    chosen = method_named(method or frontalize, data, has_segmenter=bool(segmenter))
-    return replace(
-        chosen,
-        masked_quadrants=frozenset(map(int, hours)) or chosen.masked_quadrants,
-        code=chosen.code if code == "default" else code,
-        segmenter=named_segmenter(segmenter) if segmenter else chosen.segmenter,
-        encoder=load_object(encoder) if encoder else chosen.encoder,
-        matcher=load_object(matcher) if matcher else chosen.matcher,
-    )
+    frontalize: Frontalize = "auto"
+    mask_quadrants: MaskQuadrants = ""
+    code: Code = "default"
+    segmenter: Segmenter = None
+    encoder: Encoder = None
+    matcher: Matcher = None
+    whole: WholeMethod = None
+
+    def method(self, data: Path | None = None) -> Method:
+        """The method that they describe. `data` may be a study that names its own models."""
+        hours = set(self.mask_quadrants.replace(",", " ").split())
+        if not hours < _QUADRANTS:
+            raise typer.BadParameter(
+                "name up to three of 3, 6, 9 and 12, such as 6,12.", param_hint="--mask-quadrants"
+            )
+        if self.whole and self.frontalize != "auto":
+            raise typer.BadParameter(
+                "--method already says how views are corrected.", param_hint="--frontalize"
+            )
+        from capture.data import method_named
+        from processing.stages.loading import load_object, named_segmenter
+
+        named = method_named(
+            self.whole or self.frontalize, data, has_segmenter=bool(self.segmenter)
+        )
+        return replace(
+            named,
+            masked_quadrants=frozenset(map(int, hours)) or named.masked_quadrants,
+            code=named.code if self.code == "default" else self.code,
+            segmenter=named_segmenter(self.segmenter) if self.segmenter else named.segmenter,
+            encoder=load_object(self.encoder) if self.encoder else named.encoder,
+            matcher=load_object(self.matcher) if self.matcher else named.matcher,
+        )
+
+
+def with_method_options(*, without: Container[str] = ()) -> Callable[[_Command], _Command]:
+    """Show Typer the fields of `MethodOptions` in place of a command's parameter `chosen`."""
+    fields = inspect.signature(MethodOptions).parameters
+    offered = [field for name, field in fields.items() if name not in without]
+
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            chosen = MethodOptions(**{field.name: given.pop(field.name) for field in offered})
+            command(chosen=chosen, **given)
+
+        parameters = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for own in inspect.signature(command).parameters.values()
+            for each in (offered if own.name == "chosen" else [own])
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
 
 
 def angle_list(typed: str) -> list[float]:

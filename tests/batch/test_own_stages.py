@@ -170,6 +170,12 @@ def test_what_is_wrong_with_a_stage_is_named(eyes, run, options, message):
     assert message in run("compare", *SAME, *options, status=1).stderr
 
 
+def test_a_frontalizer_beside_a_whole_method_is_refused_and_not_ignored(eyes, run):
+    Path("dog.py").write_text(DOG)
+    both = ("--method", "dog:COARSER", "--frontalize", "none")
+    assert "--method already says" in run("compare", *SAME, *both, status=2).stderr
+
+
 def test_two_files_of_one_name_are_never_taken_for_each_other(tmp_path):
     for folder in ("old", "new"):
         (tmp_path / folder).mkdir()
