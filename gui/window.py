@@ -32,7 +32,6 @@ class ConsoleWindow(QWidget):
         self.control = Control(station, study, plan)
         self._study = study
         self._desk = Worker("desk")  # for work that needs no rig
-        self._inspected: Shown | None = None
         self._after_leaving: Callable[[], None] | None = None
         self.session_page = SessionPage(self.control)
         self.pages = QStackedWidget()
@@ -84,6 +83,7 @@ class ConsoleWindow(QWidget):
 
         page = Inspector(self._study, self._desk)
         page.closed.connect(self._go_back)
+        page.opened.connect(self._refresh)
         page.corrected.connect(self._note_correction)
         page.retake_asked.connect(self._retake)
         page.accept_asked.connect(self._accept)
@@ -128,7 +128,7 @@ class ConsoleWindow(QWidget):
 
     @property
     def _inspects_open_session(self) -> bool:
-        current, shown = self.control.snapshot.unfinished, self._inspected
+        current, shown = self.control.snapshot.unfinished, self.inspector.shown
         return bool(current and shown and shown.session.path == current.session.path)
 
     def _is_showing(self, page: str) -> bool:
@@ -191,7 +191,6 @@ class ConsoleWindow(QWidget):
             self._inspect(Shown(current.files, current.session, current.session.takes[stop]))
 
     def _inspect(self, shown: Shown) -> None:
-        self._inspected = shown
         self.inspector.open(shown)
         self._show(self.inspector)
 

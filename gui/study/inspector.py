@@ -30,6 +30,7 @@ class Shown:
 
 
 class Inspector(QWidget):
+    opened = Signal()  # `shown` changed
     closed = Signal()
     corrected = Signal()
     retake_asked = Signal(object)  # the Stop
@@ -38,7 +39,7 @@ class Inspector(QWidget):
     def __init__(self, study: Study, worker: Worker) -> None:
         super().__init__()
         self._study = study
-        self._shown: Shown | None = None
+        self.shown: Shown | None = None
         self._camera_tab = 0
         self._title, self._verdict = Label(style="title"), Label(wrap=True)
         self.view = CloseUpView(worker)
@@ -74,11 +75,12 @@ class Inspector(QWidget):
         self.view.leave(then)
 
     def open(self, shown: Shown) -> None:
+        """The last stop stays until its dragged boundary has been saved or discarded."""
         self.leave(lambda: self._open(shown))
 
     def offer_actions(self, *, is_live: bool, is_free: bool) -> None:
         """Only a stop of the running session can be retaken or accepted."""
-        is_flagged = bool(self._shown and self._shown.session.is_flagged(self._shown.take))
+        is_flagged = bool(self.shown and self.shown.session.is_flagged(self.shown.take))
         self.retake.setVisible(is_live)
         self.retake.setEnabled(is_free)
         for control in (self.reason, self.accept):
@@ -86,11 +88,11 @@ class Inspector(QWidget):
 
     @property
     def _stop(self) -> Stop:
-        assert self._shown
-        return self._shown.take.stop
+        assert self.shown
+        return self.shown.take.stop
 
     def _open(self, shown: Shown) -> None:
-        self._shown, take = shown, shown.take
+        self.shown, take = shown, shown.take
         self._title.setText(
             f"{shown.files.name}, {take.eye} eye at {angle_text(take.commanded_deg)}"
         )
@@ -104,6 +106,7 @@ class Inspector(QWidget):
             for camera in sorted(take.bursts, reverse=True):
                 self.cameras.setTabData(self.cameras.addTab(f"{camera.title()} camera"), camera)
         self._show_camera(0)
+        self.opened.emit()
 
     def _change_camera(self, tab: int) -> None:
         with QSignalBlocker(self.cameras):
@@ -111,11 +114,11 @@ class Inspector(QWidget):
         self.leave(lambda: self._show_camera(tab))
 
     def _show_camera(self, tab: int) -> None:
-        assert self._shown
+        assert self.shown
         self._camera_tab = tab
         with QSignalBlocker(self.cameras):
             self.cameras.setCurrentIndex(tab)
-        session, take = self._shown.session, self._shown.take
+        session, take = self.shown.session, self.shown.take
         burst, first = BurstFrames(self._study, session, take, self.cameras.tabData(tab)), 0
         with suppress(CaptureError):  # loading the frame reports it
             first = burst.first_enrolled()
@@ -128,9 +131,9 @@ class Inspector(QWidget):
         self.identify.setEnabled(bool(self.view.frame and self.view.frame.template))
 
     def _identify(self) -> None:
-        assert self._shown
+        assert self.shown
         assert self.view.frame
-        files, probe = self._shown.files, self.view.frame.template
+        files, probe = self.shown.files, self.view.frame.template
         assert probe
         self.view.result.show_notes([("Searching the study…", "muted")])
         self.view.latest.run(

@@ -207,7 +207,11 @@ class StudyPage(QWidget):
             said = f"Exported {done.images:,} images. The manifest is {done.manifest}"
             if options.pseudonyms and not done.warnings:
                 said += f". The key to the pseudonyms is in {self._study.ledger.path}"
-            return [(said, "good"), *_faults([*done.problems, *done.warnings])]
+            notes: list[Note] = [(said, "warning" if done.problems else "good")]
+            notes += [(warning, "warning") for warning in done.warnings]
+            if done.problems:
+                notes += [("The export is incomplete:", "fault"), *_faults(done.problems)]
+            return notes
 
         self._run_on_folder("Choose an empty folder for the export", job)
 

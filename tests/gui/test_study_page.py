@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 from typer.testing import CliRunner
 
+from capture.flow.actions import Retake
 from capture.plan import Stop
 from capture.study.corrections import read_corrections
 from capture.study.export import export
@@ -99,6 +100,31 @@ def test_a_dragged_boundary_is_not_lost_without_a_question(open_console, study):
     operator.click(view.discard)
     operator.until(operator.window.study_page.isVisible)
     assert list(read_corrections(files.file).values()) == [dragged]
+
+
+def test_a_stop_kept_for_editing_is_not_taken_for_the_one_that_was_clicked(open_console, study):
+    take_session(study, "s001", plan=LEFT_EYE)
+    operator = open_console(plan=LEFT_EYE, fast=False)
+    operator.choose("Continue")
+    operator.start("s002")
+    operator.sweep()
+    inspector = inspect(operator, "s001")
+    view = inspector.view
+    drag(operator, view, view.frame.boundaries.pupil.centre, QPoint(3, 0))
+    operator.window.control.send(Retake((Stop("left", 0),)))
+    operator.press(Qt.Key.Key_Escape)  # Stop leaves the page without asking
+    operator.until_idle()
+    operator.choose("Resume")
+    operator.until_idle()
+
+    live = operator.page.grid.cells[Stop("left", 20)]
+    operator.click(live)
+    operator.click(view.stay)
+    assert not inspector.retake.isVisible()  # it would retake s002's stop under s001's picture
+    operator.click(inspector.back)
+    operator.click(view.discard)
+    operator.click(live)
+    assert inspector.retake.isVisible()
 
 
 def test_a_manifests_lid_is_corrected_beside_it(open_console, study, tmp_path, monkeypatch):
@@ -236,6 +262,19 @@ def test_export_of_a_cropped_subset_under_pseudonyms(open_console, study, tmp_pa
     [sample] = load_manifest(tmp_path / "out" / "manifest.csv")
     assert (sample.subject[0], sample.eye, sample.table_deg) == ("p", "right", 20)
     assert (sample.load()[0].image.shape, dict(sample.labels)) == ((480, 640), {})
+
+
+def test_an_incomplete_export_says_so(open_console, study, tmp_path, monkeypatch):
+    take_session(study, "s001", plan=LEFT_EYE)
+    take_session(study, "s002", plan=LEFT_EYE).file.write_bytes(b"torn")
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    operator = open_console()
+    page = browse(operator, "s001")
+    operator.click(page.export)
+    operator.click(page.export_page.confirm)
+    operator.until(lambda: "Exported 4 images" in page.outcome.text())
+    assert "incomplete" in page.outcome.text()
+    assert "s002-v001" in page.outcome.text()
 
 
 def test_export_then_withdrawal(open_console, study, tmp_path, monkeypatch):
