@@ -14,6 +14,7 @@ from processing.errors import InputError
 if TYPE_CHECKING:
     from processing.frontalize.pix2pix.recipe import Recipe
     from processing.samples import Sample
+    from processing.stages import Segmenter
 
 _QUICK_FRAMES = 2  # a burst's frames are nearly alike: it is more people that teach
 
@@ -29,7 +30,17 @@ def load_frames(data: Path, angles_deg: Collection[float] | None, preset: str) -
     from processing.evaluation.examples import chosen_frames
 
     samples = load_data(data, cache=False, every_frame=True, camera="moving")
-    return chosen_frames(samples, angles_deg, None if preset == "paper" else _QUICK_FRAMES)
+    if chosen := chosen_frames(samples, angles_deg, None if preset == "paper" else _QUICK_FRAMES):
+        return chosen
+    angles = ", ".join(f"{angle:+g}°" for angle in sorted(angles_deg or ()))
+    raise InputError(f"{data} has no frontal images, and none at {angles}.")
+
+
+def segmenter_of(data: Path) -> Segmenter | None:
+    """The segmenter that the study names, if `data` lies in one."""
+    from capture.data import method_named
+
+    return method_named("none", data).segmenter
 
 
 def require_torch() -> None:

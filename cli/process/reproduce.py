@@ -46,7 +46,7 @@ def reproduce(
     angles_deg = pix2pix_plan.ANGLES_DEG if paper == "pix2pix" else None
     samples = experiments.load_frames(data, angles_deg, preset)
     with making(data, "report", out, {sample.subject for sample in samples}, warn=notes.note):
-        dataset = Dataset.read(samples, workers, progress)
+        dataset = Dataset.read(samples, workers, progress, experiments.segmenter_of(data))
         notes.note_left_out(((s.name, reason) for s, reason in dataset.failures), notes.LISTED)
         if paper == "quadrants":
             page, claims = quadrants.reproduce(dataset, out, workers, progress, [data])

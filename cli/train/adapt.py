@@ -23,9 +23,10 @@ def adapt_segmenter(
     from capture.study.products import making
     from models.pix2pix.trainer import choose_device
     from models.segmenter import adaptation
-    from processing._support.files import make_private_folder
+    from processing._support.files import require_writable
     from processing.evaluation.boundaries import check_given_boundaries
 
+    require_writable(out)
     device = choose_device(device).type
     samples = [
         sample
@@ -36,7 +37,6 @@ def adapt_segmenter(
     with making(data, "model", out, {sample.subject for sample in samples}, warn=notes.note):
         lessons, left_out = adaptation.read_lessons(samples, progress)
         notes.note_left_out(left_out, notes.LISTED)
-        make_private_folder(out.parent)  # fail before the long part
         result = adaptation.adapt(lessons, out, epochs, seed=seed, device=device, progress=progress)
     card, origin = result.card, "simulated " * result.card.simulated
     print(f"Trained on {card.images:,} images of {len(card.subjects):,} {origin}subjects.")

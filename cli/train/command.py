@@ -87,10 +87,11 @@ def train(
     from capture.study.products import making
     from models.training import train_model, training_folder, works_on_optics
     from models.validation import Split
-    from processing._support.files import make_private_folder
+    from processing._support.files import require_writable
     from processing._support.workers import Workers
     from processing.evaluation.examples import read_examples
 
+    require_writable(training_folder(out) / "report.html")
     samples = experiments.load_frames(data, angles_deg, preset)
     subjects, simulated = {sample.subject for sample in samples}, samples[0].simulated
     origin = "simulated " * simulated
@@ -98,9 +99,12 @@ def train(
         making(data, "model", out, subjects, warn=notes.note),
         making(data, "report", training_folder(out), subjects, warn=notes.note),
     ):
-        make_private_folder(training_folder(out))  # fail before the long part
         examples, failures = read_examples(
-            samples, Workers(), progress, traced=works_on_optics(name)
+            samples,
+            Workers(),
+            progress,
+            traced=works_on_optics(name),
+            segmenter=experiments.segmenter_of(data),
         )
         notes.note_left_out(((sample.name, reason) for sample, reason in failures), notes.LISTED)
         split = Split.of(examples, seed)

@@ -28,7 +28,7 @@ def main(
     networks = recipe.train_from_simulation(
         rendered_eyes,
         duration_s=60 * minutes,
-        workers=max((os.cpu_count() or 1) - 2, 1),
+        workers=max((os.process_cpu_count() or 1) - 2, 1),
         seed=seed,
         report=print,
     )

@@ -19,8 +19,8 @@ from processing.extract import Failure
 from processing.frontalize.view import View
 from processing.geometry import Floats, Gaze, Image
 from processing.samples import Eye, Sample
-from processing.segmentation import segment
 from processing.segmentation.gaze import estimate_gaze_deg
+from processing.stages import Segmenter, segment_with
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,12 @@ def chosen_frames(
 
 
 def read_examples(
-    samples: Sequence[Sample], workers: Workers, progress: Progress, *, traced: bool = False
+    samples: Sequence[Sample],
+    workers: Workers,
+    progress: Progress,
+    *,
+    traced: bool = False,
+    segmenter: Segmenter | None = None,
 ) -> tuple[list[Example], list[Failure]]:
     """Each sample's first frame, unwrapped; if `traced`, as it would look from the front.
 
@@ -84,18 +89,22 @@ def read_examples(
         raise InputError("These images are partly real and partly simulated. Use one kind.")
     check_given_boundaries(samples, progress)
     with progress("Unwrapping", len(samples)) as advance:
-        made = workers.each(partial(example_of, traced=traced), samples, advance)
+        made = workers.each(
+            partial(example_of, traced=traced, segmenter=segmenter), samples, advance
+        )
     failures = [
         Failure(s, why) for s, why in zip(samples, made, strict=True) if isinstance(why, str)
     ]
     return [example for example in made if isinstance(example, Example)], failures
 
 
-def example_of(sample: Sample, *, traced: bool = False) -> Example | str:
+def example_of(
+    sample: Sample, *, traced: bool = False, segmenter: Segmenter | None = None
+) -> Example | str:
     """The example of a sample's first frame, or the reason why there is none."""
     try:
         frame = sample.load()[0]
-        found = segment(frame.image, frame.known)
+        found = segment_with(segmenter, frame.image, frame.known)
     except (OSError, ProcessingError) as error:
         return str(error)
     angle_deg = sample.nominal_deg

@@ -10,6 +10,7 @@ from processing.errors import InputError
 from processing.evaluation.examples import Example, read_examples
 from processing.extract import Failure
 from processing.samples import Sample
+from processing.stages import Segmenter
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,16 @@ class Dataset:
     mirrored: bool
 
     @classmethod
-    def read(cls, samples: Sequence[Sample], workers: Workers, progress: Progress) -> Self:
+    def read(
+        cls,
+        samples: Sequence[Sample],
+        workers: Workers,
+        progress: Progress,
+        segmenter: Segmenter | None = None,
+    ) -> Self:
         """Left eyes, as in the papers; right ones, mirrored, if there are no others."""
         left = [sample for sample in samples if sample.eye == "left"]
-        examples, failures = read_examples(left or samples, workers, progress)
+        examples, failures = read_examples(left or samples, workers, progress, segmenter=segmenter)
         if not left:
             examples = [example.mirrored() for example in examples]
         simulated = any(sample.simulated for sample in samples)

@@ -135,3 +135,11 @@ def test_a_study_names_its_model_and_records_what_is_trained_on_it(tmp_path, mon
 )
 def test_mistakes_are_named(manifest, run, line, status, message):
     assert message in run(line, status=status).stderr
+    assert not Path("m.training").exists()
+
+
+def test_data_with_no_view_to_train_on_is_named(manifest, run):
+    header, *lines = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([header, *(line for line in lines if "_+50_" in line)]))
+    refusal = run("rig-train eyes/manifest.csv --out m --angles 30", status=1).stderr
+    assert "no frontal images, and none at +30°" in refusal

@@ -3,12 +3,14 @@
 from unittest.mock import Mock
 
 import pytest
+from typer.testing import CliRunner
 
 from capture.data import load_data, method_named
 from capture.errors import CaptureError
 from capture.session import open_session
 from capture.study.folder import Study
 from capture.study.method import study_segmenter
+from cli import launch
 from processing.errors import UnusableImageError
 from processing.extract import extract
 from processing.segmentation.model_file import SegmenterCard, TrainedSegmenter, save_segmenter
@@ -35,6 +37,17 @@ def test_the_gate_and_processing_use_it_until_the_shipped_one_is_named(study, ri
 
     assert "the shipped one" in rig_study("segmenter", study.folder, "auto").stdout
     assert open_session(take_session(study, "s003", plan=plan).file).summary.complete
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [("train", "--approach warp"), ("process", "reproduce quadrants")],
+)
+def test_every_command_that_reads_the_study_uses_it(study, own, tmp_path, program, words):
+    arguments = [*words.split(), str(study.folder), "--out", str(tmp_path / "out.csv")]
+    result = CliRunner().invoke(getattr(launch, program), arguments, catch_exceptions=False)
+    assert result.exit_code == 1
+    assert TrainedSegmenter.segment.called
 
 
 def test_it_moves_with_the_study_and_serves_no_real_one(study, own, tmp_path):
