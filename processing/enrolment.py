@@ -103,6 +103,8 @@ def enrol(
 def unenrol(path: str | Path, subject: str) -> int:
     """Remove a subject's templates, and return how many. Raises `InputError` if there are none."""
     path = Path(path)
+    if not path.is_file():
+        Gallery.load(path)  # raises, before a mistyped path gets a folder and a lock
     with _changing(path) as file:
         gallery = Gallery.load(path)
         kept = [r for r, s in enumerate(gallery.subjects) if s.casefold() != subject.casefold()]

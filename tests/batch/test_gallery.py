@@ -53,6 +53,12 @@ def test_a_gallery_grows_without_repeats_and_shrinks(run, manifest):
     assert b"s002" not in Path("g").read_bytes()
 
 
+def test_unenrolling_from_a_mistyped_path_leaves_nothing_there(run, tmp_path):
+    refusal = run("unenrol", tmp_path / "typo" / "g", "--subject", "s001", status=1).stderr
+    assert "does not exist" in refusal
+    assert not list(tmp_path.iterdir())
+
+
 def test_identify_searches_a_manifest_directly(run, manifest):
     assert who(run, "s003/left_+30_1.png", manifest) == ("s003", "left")
 

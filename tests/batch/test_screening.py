@@ -77,5 +77,6 @@ def test_too_many_labels_to_check_are_refused_at_once(enrol, monkeypatch):
     monkeypatch.setattr(screening, "MAX_CHECKED_PAIRS", 2)
     rows = (A1, "a"), (B1, "b"), (C1, "c")
     enrol(*rows, status=1)
+    assert not Path("g").exists()
     enrol(*rows, options=["--no-check"])
     assert len(Gallery.load("g")) == 3
