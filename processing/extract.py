@@ -1,14 +1,12 @@
 """Samples to templates, on all cores. A bad sample is noted, and the batch goes on."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from processing._support.workers import LOCAL, Advance, Workers, ignore
+from processing._support.workers import LOCAL, Advance, Workers, ignore, in_threads
 from processing.cache import made_and_stored, stored_template
 from processing.encoding.template import Template, Templates
 from processing.errors import InputError, ProcessingError, UnusableImageError
@@ -18,8 +16,6 @@ from processing.pipeline import BurstTemplate, Known, encode_burst
 from processing.quality import assess
 from processing.samples import Sample
 from processing.stages import segment_with
-
-_LOOKUPS_AT_ONCE = 256
 
 
 class Failure(NamedTuple):
@@ -116,16 +112,14 @@ def encode_samples(
     judge: bool = False,
 ) -> Iterator[tuple[int, BurstTemplate | str]]:
     """Each sample's position, with its template or the reason why it has none, in any order."""
-    missing, look_up = [], partial(stored_template, method=method)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for start in range(0, len(samples), _LOOKUPS_AT_ONCE):
-            found = pool.map(look_up, samples[start : start + _LOOKUPS_AT_ONCE])
-            for position, stored in enumerate(found, start):
-                if stored:
-                    advance(1)
-                    yield position, stored
-                else:
-                    missing.append(position)
+    missing = []
+    with closing(in_threads(partial(stored_template, method=method), samples)) as found:
+        for position, stored in enumerate(found):
+            if stored:
+                advance(1)
+                yield position, stored
+            else:
+                missing.append(position)
     uncached = [samples[position] for position in missing]
     for index, made in workers.as_finished(partial(_outcome, method, judge), uncached, advance):
         yield missing[index], made

@@ -19,6 +19,7 @@ Progress = Callable[[str, float], AbstractContextManager[Advance]]  # from a tit
 
 _CONNECT_S = 10
 _BATCH = 16
+_QUEUED_FOR_THREADS = 256  # a waiting job takes 2 kB
 _WORTH_PROCESSES = 400  # images: for fewer, starting Python again costs more than its lock does
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky takes loading torch for a leak
@@ -41,9 +42,9 @@ class Workers:
         self, work: Callable[[Item], Result], items: Sequence[Item], advance: Advance
     ) -> Iterator[tuple[int, Result]]:
         """As `each`, but yields every item's position and result as soon as it is there."""
-        count = self.processes or os.cpu_count()
+        count = self.processes or os.process_cpu_count()
         if not items or (not self.scheduler and (count == 1 or len(items) < _WORTH_PROCESSES)):
-            with ThreadPoolExecutor(count) as threads, closing(threads.map(work, items)) as results:  # type: ignore[type-var]
+            with closing(in_threads(work, items, count)) as results:
                 for done in enumerate(results):
                     advance(1)
                     yield done
@@ -113,6 +114,20 @@ class Workers:
 
 
 LOCAL = Workers()
+
+
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Generator[Result]:
+    """As `map`, by default on a thread for each core that this process may use.
+
+    Closing it drops the jobs that have not begun, and waits for the others.
+    """
+    pool = ThreadPoolExecutor(threads or os.process_cpu_count())
+    try:
+        yield from pool.map(work, items, buffersize=_QUEUED_FOR_THREADS)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def ignore(steps: float) -> None:

@@ -1,9 +1,8 @@
 """A study as PNG files and a manifest, for tools that do not read sessions."""
 
 import hashlib
-import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from capture.study.products import making
 from capture.study.register import file_sha256
 from capture.study.samples import NOTE_LABEL
 from processing._support.files import make_private_folder, require_writable, write_private
-from processing._support.workers import Progress, unwatched
+from processing._support.workers import Progress, in_threads, unwatched
 from processing.images import encode_png
 from processing.manifest.row import ManifestRow, write_manifest
 
@@ -58,14 +57,13 @@ def export(
     details = {"pseudonyms": key} if key else {}
     with making(study.folder, "export", out, subjects, warnings.append, **details):
         make_private_folder(out)
-        with progress("Exporting", len(bursts)) as advance:
-            pool = ThreadPoolExecutor(os.cpu_count())
-            try:
-                for written in pool.map(writer.write, bursts):
-                    rows += written
-                    advance(1)
-            finally:
-                pool.shutdown(cancel_futures=True)
+        with (
+            progress("Exporting", len(bursts)) as advance,
+            closing(in_threads(writer.write, bursts)) as finished,
+        ):
+            for written in finished:
+                rows += written
+                advance(1)
         writer.finish(rows)
     exported = len({row.subject for row in rows})
     return Export(out / "manifest.csv", len(rows), exported, problems, warnings)
