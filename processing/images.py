@@ -10,6 +10,7 @@ import PIL.ImageOps
 from numpy.typing import NDArray
 
 from processing._support.files import read_limited, write_private
+from processing._support.png import encode_png
 from processing.errors import InputError
 from processing.geometry import Image, Mask
 
@@ -40,14 +41,6 @@ def read_mask(path: Path) -> Mask:
 def write_png(path: Path, pixels: NDArray[np.uint8]) -> None:
     """Save a grey or RGB picture, readable by its owner only."""
     write_private(path, encode_png(pixels))
-
-
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    """A grey or RGB picture as the content of a PNG file."""
-    ordered = pixels[..., ::-1] if pixels.ndim == 3 else pixels  # OpenCV expects blue first
-    # A camera's noise leaves no repeats to find, so looking for them only takes time.
-    settings = [cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY]
-    return cv2.imencode(".png", ordered, settings)[1].tobytes()
 
 
 def _read_levels(path: Path) -> NDArray[np.integer]:

@@ -1,12 +1,14 @@
 """One picture, saved in many ways, is read as the same picture."""
 
+import sys
+
 import cv2
 import numpy as np
 import PIL.Image
 import pytest
 
 from processing.errors import InputError
-from processing.images import read_image, read_mask
+from processing.images import read_image, read_mask, write_png
 
 GREY = (np.add.outer(np.arange(96), np.arange(161))).astype(np.uint8)
 
@@ -38,6 +40,21 @@ def test_sensor_data_in_sixteen_bits(tmp_path, bits, suffix, channels):
         path = tmp_path / f"a{suffix}"
         path.write_bytes(cv2.imencode(suffix, np.dstack([levels] * channels))[1])
         assert np.array_equal(read_image(path), GREY)
+
+
+@pytest.mark.parametrize("without_isal", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (50, 1), (37, 201), (1, 1, 3), (37, 201, 3)])
+def test_a_written_png_gives_other_programs_the_same_pixels(
+    tmp_path, monkeypatch, shape, without_isal
+):
+    if without_isal:
+        monkeypatch.setitem(sys.modules, "isal", None)
+    pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)[::-1, ::-1]
+    write_png(path := tmp_path / "a.png", pixels)
+    with PIL.Image.open(path) as picture:
+        assert np.array_equal(picture, pixels)
+    blue_first = pixels[..., ::-1] if pixels.ndim == 3 else pixels
+    assert np.array_equal(cv2.imread(path, cv2.IMREAD_UNCHANGED), blue_first)
 
 
 def test_a_jpeg_is_turned_as_viewers_show_it(tmp_path):
