@@ -182,7 +182,8 @@ def writing_part(path: Path) -> Iterator[h5py.File]:
     image = io.BytesIO()
     with layout.new_file(image) as file:
         yield file
-    write_private(path, image.getbuffer(), durable=True)
+    with image.getbuffer() as content:
+        write_private(path, content, durable=True)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import stat
 import sys
 from contextlib import chdir
 from pathlib import Path
+from unittest.mock import Mock
 
 import h5py
 import numpy as np
@@ -24,6 +25,7 @@ from capture.session import (
     read_summary,
     verify_session,
 )
+from capture.session.writer import writing_part
 from capture.station.burst import Attempt, Burst, FrameAngle, FrameVerdict
 from rig.camera import CameraSettings, Frame
 
@@ -276,3 +278,13 @@ def test_the_manuals_example_runs(tmp_path, capsys):
     with chdir(tmp_path):
         exec(example, {})
     assert capsys.readouterr().out == "(3, 16, 24) -49.99 [ 7  9 11]\n"
+
+
+def test_a_part_that_cannot_be_written_lets_go_of_its_memory(tmp_path, monkeypatch):
+    """The error keeps the frames of its traceback, and collecting a view in use would fail."""
+    full_disk = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    monkeypatch.setattr("capture.session.writer.write_private", full_disk)
+    with pytest.raises(OSError, match="No space"), writing_part(tmp_path / "0001.h5"):
+        pass
+    with pytest.raises(ValueError, match="released"):
+        len(full_disk.call_args.args[1])
