@@ -2,6 +2,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,12 @@ def test_train_then_use_a_model_with_its_own_code(manifest, run):
     identify = f"rig-process identify {FRONTAL} --gallery g --eye left"
     assert run(identify, "--frontalize", "m").stdout.startswith("s001")
     assert run(identify).stdout.startswith("s001")  # the gallery says how to encode a probe
+
+
+def test_a_command_that_has_loaded_torch_ends_in_silence():
+    program = "import cli.launch, torch._dynamo"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_the_manuals_python_runs(manifest):
