@@ -9,6 +9,7 @@ import numpy as np
 
 from processing import pictures
 from processing._support.files import write_private
+from processing._support.workers import Progress, unwatched
 from processing.encoding.normalize import STRIP_COLUMNS
 from processing.errors import InputError, ProcessingError
 from processing.geometry import Boundaries, Image
@@ -79,9 +80,9 @@ def write_inspection(
     return figures
 
 
-def row_of_image(manifest: Path, image: Path) -> ManifestRow:
+def row_of_image(manifest: Path, image: Path, progress: Progress = unwatched) -> ManifestRow:
     """Raises `InputError` if the manifest does not list the image."""
-    for row in read_rows(manifest):
+    for row in read_rows(manifest, progress):
         listed = locate(manifest.parent, row.path)
         if listed.name == image.name and listed.resolve() == image.resolve():
             return row

@@ -9,6 +9,7 @@ import typer
 
 from cli.common import inputs
 from cli.common.failure import reporting_failures
+from cli.common.progress import progress
 from cli.process import options
 
 
@@ -73,7 +74,7 @@ def inspect(
     require_apart([out / name for name in FILES], [image])
     frame = SampleFrame(read_image(image))
     if manifest:
-        row = row_of_image(manifest, image)
+        row = row_of_image(manifest, image, progress)
         frame, eye = read_frame(manifest.parent, row), eye or row.eye
         angle = row.angle_deg if angle is None else angle
         require_apart([out / name for name in FILES], [manifest.parent / (row.mask or row.path)])

@@ -20,19 +20,21 @@ def adapt_segmenter(
 ) -> None:
     experiments.require_torch()
 
-    from capture.study.products import making
-    from models.pix2pix.trainer import choose_device
-    from models.segmenter import adaptation
     from processing._support.files import require_writable
-    from processing.evaluation.boundaries import check_given_boundaries
 
     require_writable(out)
-    device = choose_device(device).type
     samples = [
         sample
         for sample in load_data(data, cache=False, camera="both")
         if sample.given_boundaries and (angles_deg is None or sample.angle_deg in angles_deg)
     ]
+    # Only now, so that a large manifest shows its progress before torch has loaded.
+    from capture.study.products import making
+    from models.pix2pix.trainer import choose_device
+    from models.segmenter import adaptation
+    from processing.evaluation.boundaries import check_given_boundaries
+
+    device = choose_device(device).type
     check_given_boundaries(samples, progress)
     with making(data, "model", out, {sample.subject for sample in samples}, warn=notes.note):
         lessons, left_out = adaptation.read_lessons(samples, progress)
