@@ -4,9 +4,10 @@ import functools
 import math
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from processing._support.workers import Progress
 from processing.errors import InputError
 from processing.evaluation.captures import MAX_PAIRS
 from processing.evaluation.pairs import LACKING, SCORE, Pairs, ScoreRow
-from processing.evaluation.stored import StoredScores
+from processing.evaluation.stored import Scratch, StoredScores
 from processing.images import SUFFIXES
 from processing.manifest.table import Record, TableFormat, folded, number, open_table, plain_title
 from processing.matching.doubt import Doubt
@@ -25,6 +26,8 @@ _SIGNS = {"distance": 1, "similarity": -1}
 _NO_SCORE = {"", "na", "n/a", "#n/a", "null", "none", "-", "-nan", "-nan(ind)"}
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BATCH_ROWS = 100_000
+_SLOTS_AT_ONCE = 2_000_000  # about 30 MB
+_ENTRY = np.dtype([("slot", "<i8"), ("distance", "<f4")])
 _LISTED_NAMES = 10
 
 
@@ -61,13 +64,13 @@ def read_score_file(
     A pair may be listed either way round. Raises `InputError` if a row is unclear, or if the file
     scores none of the pairs.
     """
-    names, sums = _Names(samples), _Sums(pairs)
+    names, given = _Names(samples), _PairScores(pairs, scratch)
     with open_table(path, _FORMAT, progress) as (columns, records):
         rows = _parsed(path, columns, records, names)
         while batch := list(islice(rows, _BATCH_ROWS)):
-            sums.add(np.array(batch))
+            given.add(np.array(batch))
     stored, lacking = StoredScores(pairs, scratch), np.zeros(2, int)
-    stored.fill((sums.row(probe), False) for probe in pairs.probes())
+    stored.fill((row, False) for row in given.rows())
     listed = 0
     for probe in pairs.probes():
         marks = stored[probe]["doubt"]
@@ -81,7 +84,7 @@ def read_score_file(
             f" does, such as {samples[0].name}.{unknown}"
         )
     genuine, impostor = lacking.tolist()
-    return stored, FileFit(genuine, impostor, sums.averaged, sums.unused, names.unknown)
+    return stored, FileFit(genuine, impostor, given.averaged, given.unused, names.unknown)
 
 
 def _score_column(path: Path, columns: list[str]) -> str:
@@ -159,44 +162,65 @@ def _endings(name: str) -> list[str]:
     return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
-class _Sums:
-    """The sum of the scores given for each pair, and their number."""
+class _PairScores:
+    """A file's scores, sorted on disk into parts of the pairs, and averaged a part at a time.
 
-    def __init__(self, pairs: Pairs) -> None:
+    Each probe has a slot for every gallery capture within its reach.
+    """
+
+    def __init__(self, pairs: Pairs, scratch: Path | None) -> None:
         self.averaged = self.unused = 0
-        self._pairs = pairs
+        self._pairs, self._scratch = pairs, Scratch(scratch)
         self._starts = np.cumulative_sum(pairs.reach, include_initial=True)
+        self._parts = self._starts[:-1] // _SLOTS_AT_ONCE  # of each probe
         self._places = np.full(len(pairs.reach), len(pairs.gallery))
         self._places[pairs.gallery] = np.arange(len(pairs.gallery))
-        self._sums = np.zeros(self._starts[-1], np.float32)
-        # Negative while the only rows found name the pair the other way round.
-        self._counts = np.zeros(self._starts[-1], np.int16)
-        self._listed = np.zeros(-(-self._starts[-1] // 8), np.uint8)  # a bit for each pair
+        # Where the entries lie, by part and by whether they name their pairs the other way round.
+        self._spans: dict[tuple[int, bool], list[tuple[int, int]]] = defaultdict(list)
 
     def add(self, rows: np.ndarray) -> None:
         """Each row is a gallery capture's position, a probe's, and a distance or NaN."""
         first, second, values = rows[:, 0].astype(int), rows[:, 1].astype(int), rows[:, 2]
+        values = np.where(np.abs(values) < np.finfo(np.float32).max, values, np.nan)
         pairs, used = self._pairs, np.zeros(len(rows), bool)
         apart = (first >= 0) & (second >= 0) & (pairs.bursts[first] != pairs.bursts[second])
-        for sign, gallery, probe in ((1, first, second), (-1, second, first)):
+        for is_reversed, gallery, probe in ((False, first, second), (True, second, first)):
             fits = apart & (self._places[gallery] < pairs.reach[probe])
             used |= fits
-            slots, scores = (self._starts[probe] + self._places[gallery])[fits], values[fits]
-            np.bitwise_or.at(self._listed, slots // 8, (1 << slots % 8).astype(np.uint8))
-            is_score = np.abs(scores) < np.finfo(np.float32).max
-            if sign > 0:
-                outranked = slots[is_score & (self._counts[slots] < 0)]
-                self._sums[outranked] = self._counts[outranked] = 0
-            taken = is_score & (sign * self._counts[slots] >= 0)
-            np.add.at(self._sums, slots[taken], scores[taken].astype(np.float32))
-            np.add.at(self._counts, slots[taken], sign)
+            entries, parts = np.empty(np.count_nonzero(fits), _ENTRY), self._parts[probe[fits]]
+            entries["slot"] = (self._starts[probe] + self._places[gallery])[fits]
+            entries["distance"] = values[fits]
+            for part in np.unique(parts).tolist():
+                span = self._scratch.append(entries[parts == part].tobytes())
+                self._spans[part, is_reversed].append(span)
         self.unused += int(np.count_nonzero(~used))
 
-    def row(self, probe: int) -> ScoreRow:
-        slots = self._starts[probe] + self._places[self._pairs.partners(probe)]
-        counts, row = np.abs(self._counts[slots]), np.zeros(len(slots), SCORE)
-        is_listed = self._listed[slots // 8] >> slots % 8 & 1
-        row["distance"] = np.where(counts, self._sums[slots] / np.maximum(counts, 1), np.nan)
-        row["doubt"] = np.where(counts, 0, np.where(is_listed, Doubt.NO_DISTANCE, LACKING))
+    def rows(self) -> Iterator[ScoreRow]:
+        """The scores of each probe in turn."""
+        for part, group in groupby(self._pairs.probes(), self._parts.item):
+            probes = list(group)
+            start, end = self._starts[probes[0]], self._starts[probes[-1] + 1]
+            scores = self._means(part, start, end)
+            for probe in probes:
+                yield scores[
+                    self._starts[probe] - start + self._places[self._pairs.partners(probe)]
+                ]
+
+    def _means(self, part: int, start: int, end: int) -> ScoreRow:
+        """A pair that is named the other way round counts only if it has no other score."""
+        scores = np.full(end - start, np.array((0, LACKING), SCORE))
+        counts = np.zeros(end - start, np.int32)
+        for is_reversed in (False, True):
+            is_open = counts == 0
+            for span in self._spans[part, is_reversed]:
+                entries = np.frombuffer(self._scratch.read(*span), _ENTRY)
+                slots, distances = entries["slot"] - start, entries["distance"]
+                scores["doubt"][slots] = Doubt.NO_DISTANCE
+                taken = is_open[slots] & ~np.isnan(distances)
+                np.add.at(scores["distance"], slots[taken], distances[taken])
+                np.add.at(counts, slots[taken], 1)
+        scores["doubt"][counts > 0] = 0
+        with np.errstate(invalid="ignore"):  # NaN where there is no score
+            scores["distance"] /= counts
         self.averaged += int(np.count_nonzero(counts > 1))
-        return row
+        return scores

@@ -26,7 +26,7 @@ from processing.samples import Sample
 _IN_MEMORY_BYTES = 32_000_000
 
 
-class _Scratch:
+class Scratch:
     """Bytes in memory or, once they are many, in a nameless file on the disk of `folder`."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -70,7 +70,7 @@ class StoredTemplates(Sequence[Template | str]):
     ) -> None:
         self.method = method
         self.frontalizers: set[str] = set()  # what corrected any of the views
-        self._scratch, self._spans = _Scratch(scratch), np.zeros((len(samples), 2), np.int64)
+        self._scratch, self._spans = Scratch(scratch), np.zeros((len(samples), 2), np.int64)
         reasons = {}
         for position, outcome in encode_samples(samples, method, advance, workers):
             made = outcome if isinstance(outcome, str) else outcome.template
@@ -94,7 +94,7 @@ class StoredScores:
 
     def __init__(self, pairs: Pairs, scratch: Path | None) -> None:
         self._starts = np.cumulative_sum(pairs.counts, include_initial=True) * SCORE.itemsize
-        self._scratch = _Scratch(scratch)
+        self._scratch = Scratch(scratch)
         self.searched_warp = False  # for any of the pairs
 
     def __getitem__(self, probe: int) -> ScoreRow:

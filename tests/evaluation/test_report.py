@@ -165,7 +165,9 @@ def test_an_unclear_file_of_scores_is_refused(labelled, tmp_path, text, message)
         processing.evaluate(load_manifest(labelled)[:4], versus=[tmp_path / "theirs.csv"])
 
 
-def test_a_files_rows_are_laid_over_the_pairs(labelled, tmp_path):
+@pytest.mark.parametrize("at_once", [1, 100])
+def test_a_files_rows_are_laid_over_the_pairs(labelled, tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr("processing.evaluation.score_files._SLOTS_AT_ONCE", at_once)
     a, b, c = (
         replace(s, name=name, other_names=(f"x/{name}1.png", f"x/{name}2.png"))
         for s, name in zip(
