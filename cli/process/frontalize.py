@@ -63,9 +63,13 @@ def frontalize(
     if is_data:
         samples = inputs.load_data(source, cache=False, every_frame=every_frame)
     else:
+        from processing.images import SUFFIXES
+
         samples = [_sample_of(source, angle, eye)]
         if out.suffix.lower() == ".png":
             return _write_one(samples[0], source, out, correction)
+        if out.suffix.lower() in SUFFIXES:
+            raise InputError(f"Pictures are written as PNG. Name it {out.stem}.png.")
     with (
         making(source, "images", out, {sample.subject for sample in samples}, notes.note),
         progress("Frontalizing", len(samples)) as advance,

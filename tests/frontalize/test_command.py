@@ -38,6 +38,11 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
 
 
+def test_a_pictures_name_does_not_become_a_folder():
+    assert "front.png" in run(f"frontalize {TURNED} --out front.jpg", status=1).stderr
+    assert not Path("front.jpg").exists()
+
+
 def test_a_data_set_becomes_frontal_pictures_that_match_as_ordinary_images():
     Path("eyes/s002/left_0_-45_0.png").write_bytes(b"not a picture")
     result = run("frontalize eyes/manifest.csv --out front")
