@@ -62,6 +62,8 @@ class Inspector(QWidget):
         self.setLayout(column(heading, (self.view, 1)))
         self.view.corrected.connect(self.corrected)
         self.view.shown.connect(self._offer_identify)
+        # A search would replace the job that tries the dragged boundaries, and Save waits for that.
+        self.view.editor.dragged.connect(lambda: self.identify.setEnabled(False))
         self.cameras.currentChanged.connect(self._change_camera)
         self.reason.textChanged.connect(lambda text: self.accept.setEnabled(bool(text.strip())))
         self.reason.returnPressed.connect(self.accept.click)

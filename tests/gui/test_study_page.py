@@ -222,6 +222,16 @@ def test_identification(open_console, study, really, answer):
     assert f"matches {answer}" in inspector.view.result.text()
 
 
+def test_identification_waits_for_a_dragged_boundary_to_be_tried(open_console, study):
+    take_session(study, "s001", plan=LEFT_EYE)
+    operator = open_console()
+    inspector = inspect(operator, "s001")
+    inspector.view.editor.dragged.emit()
+    assert not inspector.identify.isEnabled()
+    operator.until(inspector.identify.isEnabled)
+    operator.click(inspector.view.revert)
+
+
 def test_the_chosen_frontalizer_is_the_studys(open_console, study, monkeypatch):
     take_session(study, "s001", plan=LEFT_EYE)
     operator = open_console()
