@@ -23,11 +23,12 @@ class Exposure:
     x: Floats
     y: Floats
 
-    def of_eye(self, pattern: Floats) -> Floats:
-        """A pattern of the image's size, moved from the image's centre to the eye's."""
-        height, width = pattern.shape
-        by = round(self.iris.cy - height / 2), round(self.iris.cx - width / 2)
-        return np.roll(pattern, by, (0, 1))
+    def of_eye(self, pattern: Floats, wander_px: float = 0) -> Floats:
+        """A pattern of the image's size, moved from the image's centre to about the eye's."""
+        by_px = self.iris.centre[::-1] - np.divide(pattern.shape, 2)
+        if wander_px:
+            by_px += self.rng.normal(0, wander_px, 2)
+        return np.roll(pattern, np.rint(by_px).astype(int), (0, 1))
 
     @property
     def on_cornea(self) -> Floats:
@@ -138,10 +139,15 @@ def marks(kind: str, count: int, gain: float = 0, grey: float = 0) -> Fault:
     return fault
 
 
-def reflection(kind: str, count: int, grey: float) -> Fault:
+def reflection(kind: str, count: int, grey: float, wander_px: float = 0) -> Fault:
     return lambda levels, at: (
-        levels + grey * at.of_eye(_drawn(levels.shape, kind, count)) * at.on_cornea
+        levels + grey * at.of_eye(_drawn(levels.shape, kind, count), wander_px) * at.on_cornea
     )
+
+
+def on_glasses(kind: str, count: int, gain: float) -> Fault:
+    """Marks on one pair of safety glasses: they follow the head, and cover the skin as well."""
+    return lambda levels, at: levels * (1 + gain * at.of_eye(_drawn(levels.shape, kind, count), 3))
 
 
 def room(grey: float, sigma_px: float) -> Fault:
@@ -175,12 +181,12 @@ def ring_light(grey: float, lamps: int) -> Fault:
     return fault
 
 
-def printed_lens(opacity: float) -> Fault:
-    """One make of cosmetic contact lens, which is clear over the widest pupil."""
+def printed_lens(opacity: float, clear_share: float = 0.65, grain_px: float = 2) -> Fault:
+    """One make of cosmetic contact lens, which is clear over the pupil."""
 
     def fault(levels: Floats, at: Exposure) -> Floats:
-        printed = (at.iris.relative_radius(at.x, at.y) > 0.65) * at.on_cornea
-        ink = 110 + 35 * np.tanh(2 * at.of_eye(_blotches(levels.shape, 2)))
+        printed = (at.iris.relative_radius(at.x, at.y) > clear_share) * at.on_cornea
+        ink = 110 + 35 * np.tanh(2 * at.of_eye(_blotches(levels.shape, grain_px)))
         return levels + opacity * printed * (ink - levels)
 
     return fault
@@ -288,8 +294,15 @@ FAULTS: dict[str, Fault] = {
     "faint room": room(5, 3),
     "reflected screen": screen(30),
     "reflected branches": reflection("lines", 40, 30),
+    "bright branches": reflection("lines", 60, 55),
+    "wandering branches": reflection("lines", 60, 40, wander_px=3),
+    "reflected writing": reflection("text", 20, 25),
+    "reflected hoops": reflection("rings", 60, 15),
     "ring light": ring_light(70, 12),
     "printed lens": printed_lens(0.6),
+    "wide faint lens": printed_lens(0.25, 0.5, 3),
+    "scratched glasses": on_glasses("lines", 60, 0.25),
+    "spattered glasses": on_glasses("specks", 200, -0.15),
 }
 
 COMBINED = (
@@ -325,6 +338,9 @@ COMBINED = (
     "blur 3 + faint column gains",
     "blur 3 + ring light",
     "blur 3 + printed lens",
+    "blur 3 + reflected branches",
+    "blur 3 + spattered glasses",
+    "reflected branches + noise",
     "blur 3 + hot pixels",
     "smear across + column gains",
     "washed out + JPEG",

@@ -22,13 +22,16 @@ from processing.geometry import Floats, Mask
 _WIDE_MARGIN = np.ones((9, 9), np.uint8)
 _NARROW_MARGIN = np.ones((3, 3), np.uint8)
 _SPECK = np.ones((5, 5), np.uint8)
-_SHADING_SIGMA_COLUMNS, _SHADING_SIGMA_ROWS = 32, 12
+# The columns and rows over which shading is smooth, and how much of it is taken away. The second
+# pass takes what the first leaves beside a lid or a glint.
+_SHADING_PASSES = (((41, 21), 1.0), ((23, 23), 0.5))
 _NOISE_WAVELENGTH = 6  # in strip columns: an iris has little texture this fine
-_COARSE_WIDENING = 1.4  # of the even strip's radial smoothing
+# Each row of a strip loses this share of the rows around it, so that fewer of its bits repeat them.
+_SURROUND_SHARES, _SURROUND_WIDENING = (0.3, 0.45), 2.5
 _LEAST_SIGNAL_SHARE = 0.05
-_OUTLIER = 2.2  # times the contrast nearby
+_OUTLIER = 3  # times the contrast nearby
 _LEAST_CONTRAST = 0.2  # of the median: keeps a smooth place from being all noise
-_BUSY = 2.6  # times the median activity
+_BUSY = 3  # times the median activity
 
 
 class Whitened(NamedTuple):
@@ -64,12 +67,15 @@ def iris_contrast(strip: Strip, settings: CodeSettings) -> tuple[Singles, Mask]:
     brightness = np.log(pixels + BLACK_LEVEL)
     seen &= ~_too_busy(brightness, seen)
     weight = seen.astype(np.float32)
-    # Every iris has dark and bright rings, and a lid across them would make the same bits in all.
-    rings = (brightness * weight).sum(axis=1) / (weight.sum(axis=1) + 1e-5)
-    contrast = (brightness - rings[:, None]) * weight
-    contrast -= _shading(contrast) / (_shading(weight) + 1e-5) * weight
+    contrast, ring_weight = brightness * weight, weight / (weight.sum(axis=1, keepdims=True) + 1e-5)
+    for extent, share in _SHADING_PASSES:
+        contrast -= (
+            _smoothed(contrast, extent) * share * weight / (_smoothed(weight, extent) + 1e-6)
+        )
+        # Every iris has dark and bright rings. A lid across them would make the same bits in all.
+        contrast -= contrast.sum(axis=1, keepdims=True) * ring_weight
     size = np.abs(contrast)
-    nearby = _mean(size, weight, 21, 15) + _LEAST_CONTRAST * _typical(size, seen)
+    nearby = _mean(size, weight, 25, 19) + _LEAST_CONTRAST * _typical(size, seen)
     return np.asarray(np.tanh(contrast / (_OUTLIER * nearby)), np.float32), seen
 
 
@@ -99,31 +105,26 @@ def _well_inside(mask: Mask) -> Mask:
     return np.asarray(inside[:, wrap:-wrap] > 0)
 
 
-def _shading(picture: Floats) -> Singles:
-    columns, rows, wrap = 32, 16, 8
-    coarse = cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
-    coarse = cv2.GaussianBlur(
-        cv2.copyMakeBorder(coarse, 0, 0, wrap, wrap, cv2.BORDER_WRAP),
-        (2 * wrap - 1, 0),
-        _SHADING_SIGMA_COLUMNS * columns / STRIP_COLUMNS,
-        sigmaY=_SHADING_SIGMA_ROWS * rows / STRIP_ROWS,
-        borderType=cv2.BORDER_CONSTANT,
-    )
-    zoom = picture.shape[1] // columns
-    fine = cv2.resize(coarse, (coarse.shape[1] * zoom, STRIP_ROWS))
-    return np.asarray(fine[:, zoom * wrap : -zoom * wrap], np.float32)
+def _smoothed(picture: Floats, extent: tuple[int, int]) -> Floats:
+    """Two box blurs, which are nearly a Gaussian one. The columns close into a ring."""
+    wrap = extent[0]
+    picture = cv2.copyMakeBorder(picture, 0, 0, wrap, wrap, cv2.BORDER_WRAP)
+    for _ in range(2):
+        picture = cv2.blur(picture, extent, borderType=cv2.BORDER_CONSTANT)
+    return picture[:, wrap:-wrap]
 
 
 @functools.cache
 def _filters(settings: CodeSettings) -> tuple[NDArray[np.intp], Singles, Singles]:
-    """The rows sampled, a radial Gaussian about each for both strips, and the passbands.
+    """The rows sampled, the radial filter about each for both strips, and the passbands.
 
     The last passband only measures the noise.
     """
     rows = np.linspace(0, settings.outermost_row, settings.rows)
-    sigmas = settings.radial_sigma_rows * np.array([1, _COARSE_WIDENING])[:, None, None]
-    smoothings = np.exp(-0.5 * ((rows[:, None] - np.arange(STRIP_ROWS)) / sigmas) ** 2)
-    smoothings /= smoothings.sum(axis=2, keepdims=True)
+    sigmas = settings.radial_sigma_rows * np.array([1, _SURROUND_WIDENING])[:, None, None]
+    gaussians = np.exp(-0.5 * ((rows[:, None] - np.arange(STRIP_ROWS)) / sigmas) ** 2)
+    centre, surround = gaussians / gaussians.sum(axis=2, keepdims=True)
+    smoothings = centre - np.multiply.outer(_SURROUND_SHARES, surround)
     cycles_per_column = np.arange(1, settings.columns // 2 + 1) / STRIP_COLUMNS
     detuning = np.log(np.outer([*settings.wavelengths, _NOISE_WAVELENGTH], cycles_per_column))
     passbands = np.pad(np.exp(-0.5 * (detuning / settings.bandwidth) ** 2), ((0, 0), (1, 0)))

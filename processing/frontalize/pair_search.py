@@ -19,7 +19,7 @@ from processing.frontalize.warp.calibration import Calibration
 from processing.frontalize.warp.modes import WarpSpace, free_space
 from processing.frontalize.warp.physical import Sight, apart_deg, physical_space
 from processing.frontalize.warp.search import Fits, best_warps, log_trials
-from processing.geometry import Gaze, Mask
+from processing.geometry import Floats, Gaze, Mask
 from processing.samples import ESTIMATED_FRONTAL_DEG, Eye
 
 SHORTLIST = 1000  # templates that identification searches for a warp
@@ -88,13 +88,16 @@ def _promise(
     return least
 
 
+def gazes_deg(templates: Templates) -> Floats:
+    """Two rows, right and up: the gaze that optics traced, or else the angle that was given."""
+    traced = np.array([templates.trait(name) for name in (TRACED_RIGHT, TRACED_UP)])
+    return np.where(np.isnan(traced), templates.angles_deg * [[1], [0]], traced)
+
+
 def _by_sight(templates: Templates) -> Iterator[tuple[Sight, NDArray[np.intp]]]:
     """The rows that were seen from about the same direction, and unwrapped in the same way."""
-    missing = np.full(len(templates), np.nan)
-    right_deg, up_deg = (templates.traits.get(name, missing) for name in (TRACED_RIGHT, TRACED_UP))
-    is_traced = ~np.isnan(right_deg)
-    gazes_deg = np.where(is_traced, [right_deg, up_deg], templates.angles_deg * [[1], [0]])
-    right, up = np.rint(gazes_deg / _STEPS_DEG[:, None]).astype(int)
+    is_traced = ~np.isnan(templates.trait(TRACED_RIGHT))
+    right, up = np.rint(gazes_deg(templates) / _STEPS_DEG[:, None]).astype(int)
     _, firsts, kinds = np.unique((right * 100 + up) * 2 + is_traced, True, True)
     for kind, row in enumerate(firsts):
         gaze = Gaze(*(_STEPS_DEG * [right[row], up[row]]).tolist())

@@ -21,7 +21,7 @@ _BY_CHANCE = 0.15
 # From no sign of one eye to a sure one: the gain from following the pupil, and the correlation
 # around the iris, whose lower end blurred strangers reach when their lids happen to coincide.
 _MOVES_WITH_EYE = (0.07, 0.17)
-_SAME_FACE = (0.72, 0.84)
+_SAME_FACE = (0.78, 0.88)
 _STILL_WITHIN = 0.1  # an eye that held still agrees about as well around it, and pupil over pupil
 # A pattern that drowns the whole picture is as strong on the iris as around it. Lashes are not.
 _LASHES_OVER_IRIS, _SAME_PLAIN_FACE = 1.35, (0.92, 0.97)

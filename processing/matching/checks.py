@@ -14,6 +14,8 @@ from processing.encoding.hamming import Words
 from processing.encoding.prepare import REFLECTED, STRIPED
 from processing.encoding.redundancy import SYMMETRY
 from processing.encoding.template import Template, Templates
+from processing.encoding.texture import TEXTURE
+from processing.frontalize.pair_search import gazes_deg
 from processing.geometry import Floats, Mask
 from processing.matching.camera import fixed_agreement
 from processing.matching.doubt import Doubt
@@ -22,15 +24,19 @@ from processing.matching.patch import PATCH_SHARE, share_beyond_best_patch, shar
 # The slopes and the allowances for chance were set on real strangers under each kind of fault.
 _CAMERA_AGREEMENTS = (0.15, 0.3, 0.75, 1.4, 1.8, 4)
 _CAMERA_EVIDENCE = (0, 5, 13, 30.5, 50, 130)
-_REFLECTED_BY_CHANCE, _REFLECTED_SLOPE = 0.18, 2.8
+_REFLECTED_SHARES, _REFLECTED_CORRELATIONS = (0.15, 0.24, 0.48), (0, 0.165, 0.97)
+_IN_UNMEASURED_IMAGE = 0.5  # of the other image's share, where a pupil is too small to show it
 _STRIPES_LEFT = 0.4  # of their share, as a correlation, after their removal
 _SYMMETRY_BY_CHANCE, _SYMMETRY_SLOPE = 0.275, 2.3
-_LEAST_BEYOND_PATCH = 0.58  # of the evidence. Even agreement leaves about 0.7.
-_NEAR_PUPIL = (0.33, 0.46)  # of the evidence: from all of it doubted, to none
+_LEAST_BEYOND_PATCH = 0.53  # of the evidence. Even agreement leaves about 0.7.
+_NEAR_PUPIL = (0.28, 0.49)  # of the evidence: from all of it doubted, to none
+# An iris is richest near the pupil. A pattern that lies over it shows most where it is smooth.
+_USUAL_NEAR_PUPIL, _NEAR_PUPIL_SLOPE = 0.63, 8.5
+_CLEAR_TEXTURES, _MOST_ASKED_OF_CLEAR, _FAR_APART_DEG = (3.4, 13.5), 4.5, (22, 36)
 _MOST_CORRELATION = 0.97
 # A warp also lines up a fault that two images share, and fits a few large features by chance.
 _MOST_ADDED_BY_WARP = 6.0
-_WARPED_CHANCE_SD, _WARPED_CHANCE_SLOPE = 0.082, 70
+_WARPED_CHANCE_SD, _WARPED_CHANCE_SLOPE = 0.1, 50
 
 
 class Candidates(NamedTuple):
@@ -59,11 +65,22 @@ def explained(
     near_pupil = share_near_pupil(words, pairs.aligned, kept_columns)
     parts[Doubt.ONE_PATCH] = pairs.evidence - beyond_patch / _LEAST_BEYOND_PATCH
     parts[Doubt.OUTER_RING] = pairs.evidence * np.interp(near_pupil, _NEAR_PUPIL, (1, 0))
+    parts[Doubt.OUTER_RING] += _NEAR_PUPIL_SLOPE * np.maximum(_USUAL_NEAR_PUPIL - near_pupil, 0)
+    parts[Doubt.PARTLY_ALIKE] = _asked_of_clear_images(gallery, probe, pairs.rows)
     parts[Doubt.LITTLE_DETAIL] = (
         is_warped * _WARPED_CHANCE_SLOPE * (pairs.chance_sd - _WARPED_CHANCE_SD)
     )
     sizes = np.maximum(list(parts.values()), 0)
     return sizes.sum(axis=0), np.array(list(parts), np.uint8)[sizes.argmax(axis=0)]
+
+
+def _asked_of_clear_images(gallery: Templates, probe: Template, rows: NDArray[np.intp]) -> Floats:
+    """Clear images of one eye agree far beyond the threshold. Strangers who share a fault that
+    no check knows seldom do. Views far apart are spared: their faults do not line up."""
+    texture = np.sqrt(gallery.trait(TEXTURE)[rows] * probe.traits.get(TEXTURE, np.nan))
+    asked = np.interp(np.log(texture + 1e-9), np.log(_CLEAR_TEXTURES), (0, _MOST_ASKED_OF_CLEAR))
+    apart_deg = np.hypot(*(gazes_deg(gallery)[:, rows] - gazes_deg(Templates.of([probe]))))
+    return np.asarray(np.nan_to_num(asked) * np.interp(apart_deg, _FAR_APART_DEG, (1, 0)))
 
 
 def _by_faults(gallery: Templates, probe: Template, pairs: Candidates) -> dict[Doubt, Floats]:
@@ -75,8 +92,10 @@ def _by_faults(gallery: Templates, probe: Template, pairs: Candidates) -> dict[D
     def in_both(trait: str) -> Floats:
         return np.sqrt(of_either(trait, np.fmin) * of_either(trait, np.fmax))
 
+    is_unmeasured = np.isnan(gallery.trait(REFLECTED)[pairs.rows] + probe.traits.get(REFLECTED, 0))
+    reflected = in_both(REFLECTED) * np.sqrt(np.where(is_unmeasured, _IN_UNMEASURED_IMAGE, 1))
     correlations = {
-        Doubt.REFLECTION: _REFLECTED_SLOPE * (in_both(REFLECTED) - _REFLECTED_BY_CHANCE),
+        Doubt.REFLECTION: np.interp(reflected, _REFLECTED_SHARES, _REFLECTED_CORRELATIONS),
         # Stripes that were found in one image may have gone unnoticed in the other.
         Doubt.STRIPES: _STRIPES_LEFT * of_either(STRIPED, np.fmax),
         Doubt.REGULAR_PATTERN: _SYMMETRY_SLOPE * (in_both(SYMMETRY) - _SYMMETRY_BY_CHANCE),

@@ -19,6 +19,7 @@ class Doubt(IntEnum):
     ONE_PATCH = 9
     OUTER_RING = 10
     NEAR_MISS = 11
+    PARTLY_ALIKE = 12
 
     @property
     def cause(self) -> str:
@@ -37,6 +38,9 @@ _CAUSES = {
     ),
     Doubt.REGULAR_PATTERN: "the images share a regular pattern, which may not be the iris's",
     Doubt.ONE_PATCH: "the images agree in one patch only, as a shared reflection or shadow would",
-    Doubt.OUTER_RING: "the images agree only far from the pupil, as printed contact lenses would",
+    Doubt.OUTER_RING: "the images agree too little near the pupil, as printed contact lenses would",
     Doubt.NEAR_MISS: "the images agree more than strangers' usually do, but too little for a match",
+    Doubt.PARTLY_ALIKE: (
+        "the images have little noise, yet agree only in part, as a shared reflection or lens would"
+    ),
 }

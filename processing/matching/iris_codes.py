@@ -39,7 +39,7 @@ _USUAL_TILT_DEG = 5.0
 _LOG_TRIALS_OF_ANY_SEARCH = 1.2  # beside those of its range, as measured on real strangers
 _WEAK_WARP_CHARGE = 0.5
 _SECOND_LOOK_EVIDENCE = 3.8  # about one stranger in 1,000 has it
-_SECOND_LOOK_DEG = 28  # wrong boundaries warp a strip about as much as this turn does
+_SECOND_LOOK_DEG = 36  # wrong boundaries warp a strip about as much as this turn does
 _CHECKED_AT_ONCE = 2000  # pairs, which bounds the memory
 
 

@@ -9,6 +9,8 @@ from processing.segmentation.window import VIEW_HEIGHT_PX
 
 _LEAST_LID_COLUMNS = 16
 _GLINT_SPREADS = 4.5
+_LASH_LEVEL = 0.65  # of the iris's median
+_PUPIL_EDGE = 0.04  # in iris radii: as dark as a lash, and would join every lash to every crypt
 
 
 def fit_lids(outline: Outline, iris: Ellipse, image: Image) -> tuple[Lid | None, Lid | None]:
@@ -51,6 +53,7 @@ def visible_iris(image: Image, known: Boundaries, outline: Outline) -> Mask:
         return mask
     top, left = box[0].start, box[1].start
     ring = iris.moved(-left, -top).fill(np.zeros(pixels.shape, np.uint8), 1)
+    beside_pupil = pupil.grown(_PUPIL_EDGE * iris.radius_px).moved(-left, -top).fill(ring.copy(), 0)
     pupil.moved(-left, -top).fill(ring, 0)
 
     x, y = outline.window.to_view(np.array([left, top], float))
@@ -70,8 +73,19 @@ def visible_iris(image: Image, known: Boundaries, outline: Outline) -> Mask:
     low, middle, high = np.searchsorted(share_below, share_below[-1] * np.array([0.16, 0.5, 0.84]))
     brightest = min(middle + max(_GLINT_SPREADS * (high - low) / 2, 0.6 * middle), 250)
     glints = cv2.dilate((pixels > brightest).view(np.uint8), np.ones((3, 3), np.uint8))
-    mask[box] = ring > glints
+    is_dark = cv2.blur(pixels, (3, 3)) < _LASH_LEVEL * middle
+    mask[box] = ring > (glints | _lashes(is_dark, clear <= 0, beside_pupil))
     return mask
+
+
+def _lashes(is_dark: Mask, is_covered: Mask, ring: Image) -> Mask:
+    """Dark places that reach out from what the network masks in the upper half. Crypts do not."""
+    is_root = is_covered & (ring > 0)
+    is_root[len(is_root) // 2 :] = False
+    count, strands = cv2.connectedComponents((is_dark | is_root) & ring)
+    has_root = np.zeros(count, bool)
+    has_root[strands[is_root]] = True
+    return np.asarray(has_root.take(strands))
 
 
 def _clear_but_for_given_lids(known: Boundaries, outline: Outline) -> Floats:

@@ -18,7 +18,7 @@ from processing.frontalize.warp.modes import (
 from processing.geometry import Floats, Gaze
 
 _CHANGE_SHARE = 0.3  # of the bow's and the slope's spread, from one session to the next
-_LEFTOVER_SHARE = 0.35  # of the warp between plain strips
+_LEFTOVER_SHARE = 0.5  # of the warp between plain strips
 _LEFTOVER_MODES = 12
 
 
