@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
+import cv2
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -14,7 +15,7 @@ from cli.process.command import app
 from processing import Gallery, Method, analyse, compare, match
 from processing.encoding.template import Templates
 from processing.images import write_png
-from processing.matching import iris_codes
+from processing.matching import checks, iris_codes
 from processing.matching.doubt import Doubt
 from processing.segmentation import segment
 from rig.sim import Lens, render_view, simulated_eye
@@ -73,6 +74,26 @@ def test_a_check_stops_strangers_who_would_match_and_gives_its_cause(monkeypatch
     assert doubt.cause in {result.cause for result in strangers(fault)}
     monkeypatch.setattr(iris_codes, "_check", lambda *_: None)
     assert any(result.match for result in strangers(fault))
+
+
+def test_clear_strangers_under_a_fault_that_no_check_knows_do_not_match(monkeypatch):
+    blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(240, 320)), (0, 0), 2)
+
+    def under_one_film(grey):
+        made = []
+        for subject in SUBJECTS:
+            image, found = photograph(subject)
+            film = np.roll(blotches, np.rint(found.pupil.centre[::-1]).astype(int), (0, 1))
+            filmed = (image + grey * film / film.std() * found.mask).clip(0, 255).astype(np.uint8)
+            made.append(analyse(filmed, angle_deg=0, known=found).template)
+        return [compare(one, other) for one, other in permutations(made, 2)]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checks, "_MOST_ASKED_OF_CLEAR", 0)
+        grey = next(g for g in np.arange(2, 20, 0.5) if any(r.match for r in under_one_film(g)))
+    results = under_one_film(grey)
+    assert not any(result.match for result in results)
+    assert Doubt.PARTLY_ALIKE.cause in {result.cause for result in results}
 
 
 @pytest.mark.parametrize("fault", ["clean", "blur 3", "bands 10%", "lost rows", "vignette"])

@@ -118,3 +118,17 @@ def test_a_washer_is_no_eye(noise, ground, ring, squeeze):
     )
     with pytest.raises(UnusableImageError, match="no open eye"):
         segment(np.uint8(image.clip(0, 255)))
+
+
+def test_a_lash_that_hangs_over_the_iris_is_masked_and_a_crypt_as_dark_is_not():
+    image = view(look={"lash_count": 0}, pose=Pose(openness=0.8)).image.copy()
+    found = segment(image)
+    aside_px = (found.pupil.rx + found.iris.rx) / 2
+    left, right, y = np.rint([found.iris.cx - aside_px, found.iris.cx + aside_px, found.iris.cy])
+    left, right, y = int(left), int(right), int(y)
+    dark = int(0.55 * np.median(image[found.mask]))
+    cv2.line(image, (left, 0), (left, y), dark, 7)
+    cv2.circle(image, (right, y), 5, dark, -1)
+    mask = segment(image).mask
+    assert not mask[y - 10 : y, left].any()
+    assert mask[y, right]
