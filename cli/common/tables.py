@@ -1,7 +1,10 @@
 """Tables of figures in the terminal."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal
+
+_WIDTH_IN_A_FILE = 200  # at most
 
 
 def print_table(
@@ -16,7 +19,8 @@ def print_table(
 
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
     for heading in headings:
-        table.add_column(heading, justify=justify)
+        table.add_column(heading, justify=justify, overflow="fold")  # a figure is never cut short
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, highlight=False).print(table)
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_FILE
+    Console(markup=False, highlight=False, width=width).print(table)

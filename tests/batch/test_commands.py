@@ -3,11 +3,13 @@
 import json
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from cli.common.tables import print_table
 from processing.images import read_image, write_png
 from processing.pictures import agreement_picture
 
@@ -66,6 +68,16 @@ def test_inspect_names_its_frontalizer(eyes, run):
 
 def test_a_folder_of_images_is_told_how_to_get_a_manifest(eyes, run):
     assert "rig-process manifest" in run("evaluate", eyes, "--out", "out", status=1).stderr
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_wide_table_loses_no_digit(capsys, monkeypatch, is_terminal):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
+    print_table("", ["False matches"] * 8, [["7/77,777,777"] * 8])
+    shown = capsys.readouterr().out
+    assert shown.count("7") == 8 * 9
+    assert is_terminal or shown.count("7/77,777,777") == 8
 
 
 def test_agreement_is_white_red_and_grey():
