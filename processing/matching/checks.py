@@ -22,8 +22,8 @@ from processing.matching.doubt import Doubt
 from processing.matching.patch import PATCH_SHARE, share_beyond_best_patch, share_near_pupil
 
 # The slopes and the allowances for chance were set on real strangers under each kind of fault.
-_CAMERA_AGREEMENTS = (0.15, 0.3, 0.75, 1.4, 1.8, 4)
-_CAMERA_EVIDENCE = (0, 5, 13, 30.5, 50, 130)
+_CAMERA_AGREEMENTS = (0.15, 0.3, 0.75, 1.2, 1.8, 4)
+_CAMERA_EVIDENCE = (0, 5, 13, 20, 50, 130)
 _REFLECTED_SHARES, _REFLECTED_CORRELATIONS = (0.15, 0.24, 0.48), (0, 0.165, 0.97)
 _IN_UNMEASURED_IMAGE = 0.5  # of the other image's share, where a pupil is too small to show it
 _STRIPES_LEFT = 0.4  # of their share, as a correlation, after their removal
