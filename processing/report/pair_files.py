@@ -1,12 +1,13 @@
-"""An evaluation's captures and pairs as CSV files, written a probe at a time."""
+"""An evaluation's captures and pairs as CSV files, written a few lines at a time."""
 
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
 
 from processing._support.spreadsheet import text_cell, value_cell
 from processing._support.workers import Progress
-from processing.evaluation.pairs import LACKING, UNUSABLE
+from processing.evaluation.pairs import LACKING, UNUSABLE, Positions, ScoreRow
 from processing.evaluation.results import Evaluation, ScoredMethod
 from processing.matching.doubt import Doubt
 from processing.samples import LABEL_PREFIX
@@ -21,6 +22,7 @@ _CAPTURE_COLUMNS = (
     *("seen_from", "simulated", "problem"),
 )
 _WORDS = ("false", "true")
+_LINES_AT_ONCE = 10_000
 
 
 def write_captures(evaluation: Evaluation, file: IO[bytes]) -> None:
@@ -63,7 +65,7 @@ def write_scores(
     ]
     file.write(_line("gallery", "probe", "distance", "match", "genuine", "cannot_tell"))
     with progress("Writing scores", len(evaluation.pairs)) as advance:
-        for partners, probe, row in evaluation.rows(of):
+        for partners, probe, row in _pieces(evaluation, of):
             distances, genuine = row["distance"], evaluation.pairs.kinds(partners, probe)[0]
             ending = 4 * row["doubt"].astype(int) + 2 * (distances <= np.float64(of.threshold))
             kept, middle = ~np.isnan(distances), f",{names[probe]},"
@@ -80,7 +82,7 @@ def write_not_compared(evaluation: Evaluation, of: ScoredMethod, file: IO[bytes]
     names = [text_cell(sample.name) for sample in evaluation.samples]
     reasons = [text_cell(CAUSES.get(doubt, Doubt.NO_DISTANCE.cause)) for doubt in range(256)]
     file.write(_line("gallery", "probe", "reason", "genuine"))
-    for partners, probe, row in evaluation.rows(of):
+    for partners, probe, row in _pieces(evaluation, of):
         kept = np.isnan(row["distance"])
         genuine = evaluation.pairs.kinds(partners[kept], probe)[0]
         columns = (partners[kept].tolist(), row["doubt"][kept].tolist(), genuine.tolist())
@@ -89,6 +91,14 @@ def write_not_compared(evaluation: Evaluation, of: ScoredMethod, file: IO[bytes]
             for a, doubt, is_genuine in zip(*columns, strict=True)
         ]
         file.write("".join(lines).encode())
+
+
+def _pieces(evaluation: Evaluation, of: ScoredMethod) -> Iterator[tuple[Positions, int, ScoreRow]]:
+    """As `Evaluation.rows`, in pieces: one probe's lines for a large gallery take 200 MB."""
+    for partners, probe, row in evaluation.rows(of):
+        for start in range(0, len(row), _LINES_AT_ONCE):
+            piece = slice(start, start + _LINES_AT_ONCE)
+            yield partners[piece], probe, row[piece]
 
 
 def _line(*cells: str) -> bytes:

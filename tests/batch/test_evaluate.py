@@ -93,6 +93,15 @@ def test_bad_images_count_as_errors_and_their_names_stay_text(evaluate, manifest
     assert "<script>" not in Path("out/report.html").read_text("utf-8")
 
 
+def test_the_files_are_the_same_in_pieces_of_any_size(evaluate, eyes, monkeypatch):
+    (eyes / "s002/left_+0_1.png").unlink()
+    evaluate()
+    whole = rows("scores.csv"), rows("not_compared.csv")
+    monkeypatch.setattr("processing.report.pair_files._LINES_AT_ONCE", 3)
+    evaluate()
+    assert (rows("scores.csv"), rows("not_compared.csv")) == whole
+
+
 def test_one_eye_gives_distances_but_no_rates(evaluate, manifest):
     manifest.write_text("\n".join(manifest.read_text().splitlines()[:4]))
     summary = evaluate()
