@@ -1,11 +1,12 @@
 """rig-process frontalize and anatomy: frontal pictures, and the shape of each swept eye."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import inputs, notes
+from cli.common import experiments, inputs, notes
 from cli.common.failure import reporting_failures
 from cli.common.progress import progress
 from cli.common.tables import print_table
@@ -48,7 +49,8 @@ def frontalize(
     is_data = inputs.is_data(source)
     if is_data and (angle is not None or eye):
         raise typer.BadParameter("they are for one image.", param_hint="--angle and --eye")
-    correction = options.MethodOptions(how).method(source).correction
+    method = options.MethodOptions(how).method(source)
+    correction = method.correction
     if how != "auto" and not correction.traces:
         raise typer.BadParameter(
             "name optics, pix2pix, or a model trained on top of optics.", param_hint="--frontalize"
@@ -57,6 +59,7 @@ def frontalize(
     from processing._support.files import require_apart, require_writable
     from processing._support.workers import Workers
     from processing.frontalize.frontal_set import MANIFEST, write_frontal_set
+    from processing.stages import segment_with
 
     require_apart([out, out / MANIFEST], [source, source / MANIFEST])
     require_writable(out)
@@ -74,7 +77,10 @@ def frontalize(
         making(source, "images", out, {sample.subject for sample in samples}, notes.note),
         progress("Frontalizing", len(samples)) as advance,
     ):
-        rows, left_out = write_frontal_set(samples, out, correction, advance, Workers(scheduler))
+        outline = partial(segment_with, method.segmenter)
+        rows, left_out = write_frontal_set(
+            samples, out, correction, advance, Workers(scheduler), outline
+        )
     notes.note_left_out(left_out, notes.LISTED)
     if not is_data and not eye:
         notes.note("The manifest calls it a left eye. If it is not, pass --eye right.")
@@ -97,6 +103,7 @@ def anatomy(
     from processing._support.files import require_apart, require_writable
     from processing._support.workers import Workers
     from processing.frontalize.eye_shapes import measure_sweeps, sweeps_of, write_eye_shapes
+    from processing.stages import segment_with
 
     if out:
         if out.suffix.lower() != ".csv" or out.is_dir():
@@ -105,11 +112,12 @@ def anatomy(
         require_writable(out)
     samples = inputs.load_data(data, cache=False)
     sweeps, subjects = sweeps_of(samples), {sample.subject for sample in samples}
+    outline = partial(segment_with, experiments.segmenter_of(data))
     if not sweeps:
         raise InputError(f"{data} gives no table angles, and the fit needs them.")
     with making(data, "table", out, subjects, notes.note) if out else nullcontext():
         with progress("Fitting", len(sweeps)) as advance:
-            measured = measure_sweeps(sweeps, advance, Workers(scheduler))
+            measured = measure_sweeps(sweeps, advance, Workers(scheduler), outline)
         rows, left_out = [], []
         for sweep in measured:
             first, shape = sweep.samples[0], sweep.shape

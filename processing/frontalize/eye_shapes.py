@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, fields
+from functools import partial
 from pathlib import Path
 
 from processing._support.files import write_private
 from processing._support.spreadsheet import text_cell, value_cell
 from processing._support.workers import LOCAL, Advance, Workers, ignore
 from processing.errors import ProcessingError
-from processing.frontalize.frontal_set import clearest_frame
+from processing.frontalize.frontal_set import Outline, clearest_frame
 from processing.frontalize.sweep_fit import EyeShape, fit_sweep
 from processing.samples import LABEL_PREFIX, Sample
+from processing.segmentation import segment
 
 VERSION = 1
 _OF_SAMPLE = ("subject", "eye", "session", "simulated")
@@ -37,10 +39,13 @@ def sweeps_of(samples: Sequence[Sample]) -> list[list[Sample]]:
 
 
 def measure_sweeps(
-    sweeps: Sequence[Sequence[Sample]], advance: Advance = ignore, workers: Workers = LOCAL
+    sweeps: Sequence[Sequence[Sample]],
+    advance: Advance = ignore,
+    workers: Workers = LOCAL,
+    outline: Outline = segment,
 ) -> list[MeasuredSweep]:
     """Fit each of `sweeps_of`. One that cannot be fitted keeps its place, with the reason."""
-    return workers.each(_measured, sweeps, advance)
+    return workers.each(partial(_measured, outline), sweeps, advance)
 
 
 def write_eye_shapes(measured: Sequence[MeasuredSweep], path: Path) -> None:
@@ -61,11 +66,11 @@ def write_eye_shapes(measured: Sequence[MeasuredSweep], path: Path) -> None:
     write_private(path, "".join(",".join(line) + "\n" for line in lines).encode("utf-8-sig"))
 
 
-def _measured(samples: Sequence[Sample]) -> MeasuredSweep:
+def _measured(outline: Outline, samples: Sequence[Sample]) -> MeasuredSweep:
     views = {}
     for sample in samples:
         with suppress(OSError, ProcessingError):  # the fit says so if too few are left
-            views[sample.angle_deg or 0.0] = clearest_frame(sample)
+            views[sample.angle_deg or 0.0] = clearest_frame(sample, outline)
     try:
         return MeasuredSweep(samples, fit_sweep(views, samples[0].eye))
     except ProcessingError as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from processing.encoding.prepare import prepare
 from processing.errors import InputError, ProcessingError, UnusableImageError
 from processing.frontalize.correction import Correction
 from processing.frontalize.picture import FrontalPicture, frontal_picture
-from processing.geometry import Image
+from processing.geometry import Boundaries, Image
 from processing.images import write_png
 from processing.manifest.row import ManifestRow, write_manifest
 from processing.samples import Sample
@@ -24,6 +24,8 @@ from processing.segmentation import Segmentation, segment
 MANIFEST = "manifest.csv"
 _MASKS = "frontal-masks"
 
+Outline = Callable[[Image, Boundaries | None], Segmentation]  # as `segment`, with any segmenter
+
 
 def write_frontal_set(
     samples: Sequence[Sample],
@@ -31,6 +33,7 @@ def write_frontal_set(
     correction: Correction | None = None,
     advance: Advance = ignore,
     workers: Workers = LOCAL,
+    outline: Outline = segment,
 ) -> tuple[list[ManifestRow], list[tuple[str, str]]]:
     """Write a picture and a mask for each sample, and `manifest.csv`.
 
@@ -41,35 +44,47 @@ def write_frontal_set(
         raise InputError(f"{folder} holds other files. Name a new or an empty folder with --out.")
     make_private_folder(folder / _MASKS)
     jobs = list(zip(samples, _file_names(samples), strict=True))
-    made = workers.each(partial(_written, folder.absolute(), correction), jobs, advance)
+    made = workers.each(partial(_written, folder.absolute(), correction, outline), jobs, advance)
     rows = [row for row in made if isinstance(row, ManifestRow)]
     left_out = [(s.name, why) for s, why in zip(samples, made, strict=True) if isinstance(why, str)]
     if not rows:
         raise InputError("No image could be used. {}: {}".format(*left_out[0]))
     write_manifest(folder / MANIFEST, rows)
+    _remove_earlier(folder, keep={row.path for row in rows})
     return rows, left_out
 
 
-def picture_of(sample: Sample, correction: Correction | None = None) -> FrontalPicture:
+def picture_of(
+    sample: Sample, correction: Correction | None = None, outline: Outline = segment
+) -> FrontalPicture:
     """Of the sample's clearest frame. Raises `UnusableImageError` if none shows an eye."""
     # Flicker bands can be told from iris only while they are straight, so they go first.
-    ready = prepare(*clearest_frame(sample), CODES["default"])
+    ready = prepare(*clearest_frame(sample, outline), CODES["default"])
     return frontal_picture(
         ready.image, ready.segmentation, sample.angle_deg, sample.eye, correction
     )
 
 
-def clearest_frame(sample: Sample) -> tuple[Image, Segmentation]:
+def clearest_frame(sample: Sample, outline: Outline = segment) -> tuple[Image, Segmentation]:
     """The frame that shows the most iris. Raises `UnusableImageError` if none shows an eye."""
     usable, refusal = [], UnusableImageError("there are no frames")
     for frame in sample.load():
         try:
-            usable.append((frame.image, segment(frame.image, frame.known)))
+            usable.append((frame.image, outline(frame.image, frame.known)))
         except UnusableImageError as error:
             refusal = error
     if not usable:
         raise refusal
     return max(usable, key=lambda each: each[1].visible_share)
+
+
+def _remove_earlier(folder: Path, keep: set[str]) -> None:
+    """An earlier run's pictures may show people who have since withdrawn."""
+    kept = {name.casefold() for name in keep}  # a file system may keep a name's earlier case
+    for mask in (folder / _MASKS).glob("*_frontal*.png"):
+        if mask.name.casefold() not in kept:
+            (folder / mask.name).unlink(missing_ok=True)
+            mask.unlink()
 
 
 def _file_names(samples: Sequence[Sample]) -> list[str]:
@@ -86,11 +101,11 @@ def _file_names(samples: Sequence[Sample]) -> list[str]:
 
 
 def _written(
-    folder: Path, correction: Correction | None, job: tuple[Sample, str]
+    folder: Path, correction: Correction | None, outline: Outline, job: tuple[Sample, str]
 ) -> ManifestRow | str:
     sample, name = job
     try:
-        picture = picture_of(sample, correction)
+        picture = picture_of(sample, correction, outline)
     except (OSError, ProcessingError) as error:
         return str(error)
     write_png(folder / name, picture.image)

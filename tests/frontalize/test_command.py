@@ -99,3 +99,12 @@ def test_each_swept_eye_gets_its_shape():
 )
 def test_mistakes_are_named(line, status, message):
     assert message in run(line, status).output
+
+
+def test_a_second_run_leaves_no_picture_of_someone_who_is_no_longer_listed():
+    run("frontalize eyes/manifest.csv --out front")
+    Path("front/mine.png").touch()
+    lines = Path("eyes/manifest.csv").read_text().splitlines()
+    Path("eyes/manifest.csv").write_text("\n".join(line for line in lines if "s002" not in line))
+    run("frontalize eyes/manifest.csv --out front")
+    assert {path.name[:4] for path in Path("front").rglob("*.png")} == {"s001", "mine"}

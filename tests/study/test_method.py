@@ -41,7 +41,12 @@ def test_the_gate_and_processing_use_it_until_the_shipped_one_is_named(study, ri
 
 @pytest.mark.parametrize(
     ("program", "words"),
-    [("train", "--approach warp"), ("process", "reproduce quadrants")],
+    [
+        ("train", "--approach warp"),
+        ("process", "reproduce quadrants"),
+        ("process", "frontalize"),
+        ("process", "anatomy"),
+    ],
 )
 def test_every_command_that_reads_the_study_uses_it(study, own, tmp_path, program, words):
     arguments = [*words.split(), str(study.folder), "--out", str(tmp_path / "out.csv")]
