@@ -10,7 +10,6 @@ import PIL.ImageOps
 from numpy.typing import NDArray
 
 from processing._support.files import read_limited, write_private
-from processing._support.png import encode_png
 from processing.errors import InputError
 from processing.geometry import Image, Mask
 
@@ -41,6 +40,15 @@ def read_mask(path: Path) -> Mask:
 def write_png(path: Path, pixels: NDArray[np.uint8]) -> None:
     """Save a grey or RGB picture, readable by its owner only."""
     write_private(path, encode_png(pixels))
+
+
+def encode_png(pixels: NDArray[np.uint8]) -> bytes:
+    """A grey or RGB picture as the content of a PNG file."""
+    from imagecodecs import PNG, png_encode  # three times as fast as OpenCV's writer
+
+    # A camera's noise leaves no repeats to find, so looking for them only takes time.
+    rows, strategy = np.ascontiguousarray(pixels), PNG.STRATEGY.HUFFMAN_ONLY
+    return bytes(png_encode(rows, level=1, strategy=strategy, filter=PNG.FILTER.SUB))
 
 
 def _read_levels(path: Path) -> NDArray[np.integer]:

@@ -62,7 +62,7 @@ class Simulation:
 
         with (
             progress("Simulating stops", sessions * len(self.plan.stops)) as advance,
-            ThreadPoolExecutor(os.cpu_count()) as pool,
+            ThreadPoolExecutor(os.process_cpu_count()) as pool,
         ):
             try:
                 list(pool.map(take_subject, ids))

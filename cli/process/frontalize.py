@@ -58,7 +58,11 @@ def frontalize(
     from capture.study.products import making
     from processing._support.files import require_apart, require_writable
     from processing._support.workers import Workers
-    from processing.frontalize.frontal_set import MANIFEST, write_frontal_set
+    from processing.frontalize.frontal_set import (
+        MANIFEST,
+        remove_earlier_pictures,
+        write_frontal_set,
+    )
     from processing.stages import segment_with
 
     require_apart([out, out / MANIFEST], [source, source / MANIFEST])
@@ -81,6 +85,8 @@ def frontalize(
         rows, left_out = write_frontal_set(
             samples, out, correction, advance, Workers(scheduler), outline
         )
+        if is_data:  # single images may be gathered in one folder, a command at a time
+            remove_earlier_pictures(out, keep=rows)
     notes.note_left_out(left_out, notes.LISTED)
     if not is_data and not eye:
         notes.note("The manifest calls it a left eye. If it is not, pass --eye right.")

@@ -33,6 +33,8 @@ def reproduce(
     ] = None,
 ) -> None:
     """Run a paper's protocol and write a report. Run again, it skips what is finished."""
+    if paper == "quadrants" and (epochs or width):
+        raise typer.BadParameter("this paper has no network.", param_hint="--epochs and --width")
     if paper == "pix2pix" and not scheduler:
         experiments.require_torch()
     from capture.study.products import making

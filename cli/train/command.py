@@ -75,6 +75,8 @@ def train(
             )
         adapt_segmenter(data, out, angles_deg, epochs=epochs, seed=seed, device=device)
         return
+    if name == WARP and (epochs or width):
+        raise typer.BadParameter("a warp has no network.", param_hint="--epochs and --width")
     recipe = None
     if name != WARP:
         experiments.require_torch()

@@ -65,7 +65,7 @@ def in_parallel(
     work: Callable[[slice], None], count: int, words_each: int, threads: int | None = None
 ) -> None:
     """Share `count` items among the cores, if there is enough to do."""
-    parts = min(threads or os.cpu_count() or 1, count * words_each // _WORDS_WORTH_A_THREAD)
+    parts = min(threads or os.process_cpu_count() or 1, count * words_each // _WORDS_WORTH_A_THREAD)
     if parts < 2:
         return work(slice(count))
     edges = [count * part // parts for part in range(parts + 1)]

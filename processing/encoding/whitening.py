@@ -108,10 +108,10 @@ def _well_inside(mask: Mask) -> Mask:
 def _smoothed(picture: Floats, extent: tuple[int, int]) -> Floats:
     """Two box blurs, which are nearly a Gaussian one. The columns close into a ring."""
     wrap = extent[0]
-    picture = cv2.copyMakeBorder(picture, 0, 0, wrap, wrap, cv2.BORDER_WRAP)
+    wrapped = cv2.copyMakeBorder(picture, 0, 0, wrap, wrap, cv2.BORDER_WRAP)
     for _ in range(2):
-        picture = cv2.blur(picture, extent, borderType=cv2.BORDER_CONSTANT)
-    return picture[:, wrap:-wrap]
+        wrapped = cv2.blur(wrapped, extent, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(wrapped[:, wrap:-wrap], np.float32)
 
 
 @functools.cache

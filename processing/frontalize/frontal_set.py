@@ -50,7 +50,6 @@ def write_frontal_set(
     if not rows:
         raise InputError("No image could be used. {}: {}".format(*left_out[0]))
     write_manifest(folder / MANIFEST, rows)
-    _remove_earlier(folder, keep={row.path for row in rows})
     return rows, left_out
 
 
@@ -78,9 +77,9 @@ def clearest_frame(sample: Sample, outline: Outline = segment) -> tuple[Image, S
     return max(usable, key=lambda each: each[1].visible_share)
 
 
-def _remove_earlier(folder: Path, keep: set[str]) -> None:
+def remove_earlier_pictures(folder: Path, keep: Sequence[ManifestRow]) -> None:
     """An earlier run's pictures may show people who have since withdrawn."""
-    kept = {name.casefold() for name in keep}  # a file system may keep a name's earlier case
+    kept = {row.path.casefold() for row in keep}  # a file system may keep a name's earlier case
     for mask in (folder / _MASKS).glob("*_frontal*.png"):
         if mask.name.casefold() not in kept:
             (folder / mask.name).unlink(missing_ok=True)

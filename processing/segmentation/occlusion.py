@@ -74,15 +74,16 @@ def visible_iris(image: Image, known: Boundaries, outline: Outline) -> Mask:
     brightest = min(middle + max(_GLINT_SPREADS * (high - low) / 2, 0.6 * middle), 250)
     glints = cv2.dilate((pixels > brightest).view(np.uint8), np.ones((3, 3), np.uint8))
     is_dark = cv2.blur(pixels, (3, 3)) < _LASH_LEVEL * middle
-    mask[box] = ring > (glints | _lashes(is_dark, clear <= 0, beside_pupil))
+    mask[box] = (ring > glints) & ~_lashes(is_dark, clear <= 0, beside_pupil > 0)
     return mask
 
 
-def _lashes(is_dark: Mask, is_covered: Mask, ring: Image) -> Mask:
+def _lashes(is_dark: Mask, is_covered: Mask, ring: Mask) -> Mask:
     """Dark places that reach out from what the network masks in the upper half. Crypts do not."""
-    is_root = is_covered & (ring > 0)
+    is_root = is_covered & ring
     is_root[len(is_root) // 2 :] = False
-    count, strands = cv2.connectedComponents((is_dark | is_root) & ring)
+    count, strands = cv2.connectedComponents(((is_dark | is_root) & ring).view(np.uint8))
+    strands = np.asarray(strands, np.int32)
     has_root = np.zeros(count, bool)
     has_root[strands[is_root]] = True
     return np.asarray(has_root.take(strands))

@@ -1,7 +1,5 @@
 """One picture, saved in many ways, is read as the same picture."""
 
-import sys
-
 import cv2
 import numpy as np
 import PIL.Image
@@ -42,13 +40,8 @@ def test_sensor_data_in_sixteen_bits(tmp_path, bits, suffix, channels):
         assert np.array_equal(read_image(path), GREY)
 
 
-@pytest.mark.parametrize("without_isal", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (50, 1), (37, 201), (1, 1, 3), (37, 201, 3)])
-def test_a_written_png_gives_other_programs_the_same_pixels(
-    tmp_path, monkeypatch, shape, without_isal
-):
-    if without_isal:
-        monkeypatch.setitem(sys.modules, "isal", None)
+def test_a_written_png_gives_other_programs_the_same_pixels(tmp_path, shape):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)[::-1, ::-1]
     write_png(path := tmp_path / "a.png", pixels)
     with PIL.Image.open(path) as picture:

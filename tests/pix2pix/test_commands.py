@@ -139,6 +139,8 @@ def test_a_study_names_its_model_and_records_what_is_trained_on_it(tmp_path, mon
         ("rig-train eyes/manifest.csv --out m --angles 30", 1, "takes off-angle images"),
         (f"rig-process compare {FRONTAL} {TURNED} --frontalize wrap", 1, "no model file wrap"),
         (f"rig-process compare {FRONTAL} {TURNED} --frontalize {FRONTAL}", 1, "is not a model"),
+        ("rig-train eyes/manifest.csv --out m --approach warp --epochs 3", 2, "no network"),
+        ("rig-process reproduce quadrants eyes/manifest.csv --out m --width 8", 2, "no network"),
     ],
 )
 def test_mistakes_are_named(manifest, run, line, status, message):

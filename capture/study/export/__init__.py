@@ -15,8 +15,8 @@ from capture.study.products import making
 from capture.study.register import file_sha256
 from capture.study.samples import NOTE_LABEL
 from processing._support.files import make_private_folder, require_writable, write_private
-from processing._support.png import encode_png
 from processing._support.workers import Progress, in_threads, unwatched
+from processing.images import encode_png
 from processing.manifest.row import ManifestRow, write_manifest
 
 __all__ = ["Export", "ExportOptions", "export"]

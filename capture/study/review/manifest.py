@@ -52,7 +52,8 @@ class ManifestFrames:
             given.known and not (trying or corrected)
         )
         if row.passed_gate is False:
-            remarks.append(f"It failed the quality gate and is not enrolled: {row.gate_problem}.")
+            cause = f": {row.gate_problem}" if row.gate_problem else ""
+            remarks.append(f"It failed the quality gate and is not enrolled{cause}.")
         frame = SampleFrame(given.image, trying or corrected or given.known)
         found = close_up(frame, DEFAULT_METHOD, row.angle_deg, row.eye, self._frontal(row, stored))
         return replace(found, is_corrected=corrected is not None, remarks=tuple(remarks))
