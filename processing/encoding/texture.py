@@ -6,7 +6,7 @@ import numpy as np
 from processing.encoding.closeup import Closeup, middle, shrunk
 
 TEXTURE = "usable texture"  # the name of a template's trait
-_ENOUGH = 10.9
+_ENOUGH = 11.5
 _BLOCK_CELLS = 8
 _QUIET_OVER_NOISE = 0.22  # chance and compression make the quietest blocks this much quieter
 

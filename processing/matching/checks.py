@@ -31,8 +31,10 @@ _SYMMETRY_BY_CHANCE, _SYMMETRY_SLOPE = 0.275, 2.3
 _LEAST_BEYOND_PATCH = 0.53  # of the evidence. Even agreement leaves about 0.7.
 _NEAR_PUPIL = (0.28, 0.49)  # of the evidence: from all of it doubted, to none
 # An iris is richest near the pupil. A pattern that lies over it shows most where it is smooth.
-_USUAL_NEAR_PUPIL, _NEAR_PUPIL_SLOPE = 0.63, 8.5
-_CLEAR_TEXTURES, _MOST_ASKED_OF_CLEAR, _FAR_APART_DEG = (3.4, 13.5), 4.5, (22, 36)
+_USUAL_NEAR_PUPIL, _WARPED_NEAR_PUPIL, _NEAR_PUPIL_SLOPE = 0.63, 0.67, 8.5
+_CLEAR_TEXTURES, _MOST_ASKED_OF_CLEAR = (3.2, 13), 4.5
+_POOR_TEXTURES, _MOST_ASKED_OF_POOR = (0.33, 0.66), 3.5
+_FAR_APART_DEG = (22, 36)
 _MOST_CORRELATION = 0.97
 # A warp also lines up a fault that two images share, and fits a few large features by chance.
 _MOST_ADDED_BY_WARP = 6.0
@@ -65,8 +67,9 @@ def explained(
     near_pupil = share_near_pupil(words, pairs.aligned, kept_columns)
     parts[Doubt.ONE_PATCH] = pairs.evidence - beyond_patch / _LEAST_BEYOND_PATCH
     parts[Doubt.OUTER_RING] = pairs.evidence * np.interp(near_pupil, _NEAR_PUPIL, (1, 0))
-    parts[Doubt.OUTER_RING] += _NEAR_PUPIL_SLOPE * np.maximum(_USUAL_NEAR_PUPIL - near_pupil, 0)
-    parts[Doubt.PARTLY_ALIKE] = _asked_of_clear_images(gallery, probe, pairs.rows)
+    expected = np.where(is_warped, _WARPED_NEAR_PUPIL, _USUAL_NEAR_PUPIL)
+    parts[Doubt.OUTER_RING] += _NEAR_PUPIL_SLOPE * np.maximum(expected - near_pupil, 0)
+    parts |= _by_texture(gallery, probe, pairs.rows)
     parts[Doubt.LITTLE_DETAIL] = (
         is_warped * _WARPED_CHANCE_SLOPE * (pairs.chance_sd - _WARPED_CHANCE_SD)
     )
@@ -74,13 +77,19 @@ def explained(
     return sizes.sum(axis=0), np.array(list(parts), np.uint8)[sizes.argmax(axis=0)]
 
 
-def _asked_of_clear_images(gallery: Templates, probe: Template, rows: NDArray[np.intp]) -> Floats:
-    """Clear images of one eye agree far beyond the threshold. Strangers who share a fault that
-    no check knows seldom do. Views far apart are spared: their faults do not line up."""
-    texture = np.sqrt(gallery.trait(TEXTURE)[rows] * probe.traits.get(TEXTURE, np.nan))
-    asked = np.interp(np.log(texture + 1e-9), np.log(_CLEAR_TEXTURES), (0, _MOST_ASKED_OF_CLEAR))
+def _by_texture(gallery: Templates, probe: Template, rows: NDArray[np.intp]) -> dict[Doubt, Floats]:
+    """What is asked of a pair in case it shares a fault that no check knows.
+
+    Clear images of one eye agree far beyond the threshold, which such strangers seldom do. Very
+    noisy ones may show little but the fault. In views far apart, a fault does not line up.
+    """
+    product = gallery.trait(TEXTURE)[rows] * probe.traits.get(TEXTURE, np.nan)
+    log_texture = np.log(np.nan_to_num(product, nan=1) + 1e-9) / 2
     apart_deg = np.hypot(*(gazes_deg(gallery)[:, rows] - gazes_deg(Templates.of([probe]))))
-    return np.asarray(np.nan_to_num(asked) * np.interp(apart_deg, _FAR_APART_DEG, (1, 0)))
+    share = np.interp(apart_deg, _FAR_APART_DEG, (1, 0))
+    of_clear = np.interp(log_texture, np.log(_CLEAR_TEXTURES), (0, _MOST_ASKED_OF_CLEAR))
+    of_poor = np.interp(log_texture, np.log(_POOR_TEXTURES), (_MOST_ASKED_OF_POOR, 0))
+    return {Doubt.PARTLY_ALIKE: share * of_clear, Doubt.NO_TEXTURE: share * of_poor}
 
 
 def _by_faults(gallery: Templates, probe: Template, pairs: Candidates) -> dict[Doubt, Floats]:

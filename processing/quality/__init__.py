@@ -15,7 +15,7 @@ from processing.stages import Segmenter, segment_with
 __all__ = ["Problem", "Quality", "assess"]
 
 # A retake is cheap while the volunteer is in the chair. Leaving out a stored image is not.
-_TEXTURE_TO_PASS, _TEXTURE_TO_ENROL = 1.0, 0.65
+_TEXTURE_TO_PASS, _TEXTURE_TO_ENROL = 1.0, 0.6
 
 
 @dataclass(frozen=True)

@@ -76,24 +76,31 @@ def test_a_check_stops_strangers_who_would_match_and_gives_its_cause(monkeypatch
     assert any(result.match for result in strangers(fault))
 
 
-def test_clear_strangers_under_a_fault_that_no_check_knows_do_not_match(monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "demand", "doubt"),
+    [
+        ("clean", "_MOST_ASKED_OF_CLEAR", Doubt.PARTLY_ALIKE),
+        ("noise + noise", "_MOST_ASKED_OF_POOR", Doubt.NO_TEXTURE),
+    ],
+)
+def test_strangers_under_a_film_that_no_check_knows_do_not_match(monkeypatch, fault, demand, doubt):
     blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(240, 320)), (0, 0), 2)
 
     def under_one_film(grey):
         made = []
         for subject in SUBJECTS:
-            image, found = photograph(subject)
+            image, found = spoilt(subject, fault), photograph(subject)[1]
             film = np.roll(blotches, np.rint(found.pupil.centre[::-1]).astype(int), (0, 1))
             filmed = (image + grey * film / film.std() * found.mask).clip(0, 255).astype(np.uint8)
             made.append(analyse(filmed, angle_deg=0, known=found).template)
         return [compare(one, other) for one, other in permutations(made, 2)]
 
     with monkeypatch.context() as patch:
-        patch.setattr(checks, "_MOST_ASKED_OF_CLEAR", 0)
+        patch.setattr(checks, demand, 0)
         grey = next(g for g in np.arange(2, 20, 0.5) if any(r.match for r in under_one_film(g)))
     results = under_one_film(grey)
     assert not any(result.match for result in results)
-    assert Doubt.PARTLY_ALIKE.cause in {result.cause for result in results}
+    assert doubt.cause in {result.cause for result in results}
 
 
 @pytest.mark.parametrize("fault", ["clean", "blur 3", "bands 10%", "lost rows", "vignette"])
