@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import cv2
 import numpy as np
 import torch
 import typer
@@ -28,6 +29,7 @@ PAIRS = 6
 
 def main(repeats: int = 10, epochs: int = 0) -> None:
     torch.set_num_threads(1)
+    cv2.setNumThreads(1)
     pairs = [Pair(*(_example(f"train-{n}", angle) for angle in (50, 0))) for n in range(PAIRS)]
     recipe = replace(PAPER, epochs=max(epochs, 1))
     trainer = Trainer(APPROACHES[PRIMARY_BLOCK], pairs, recipe, torch.device("cpu"))

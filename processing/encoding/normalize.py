@@ -36,7 +36,9 @@ def unwrap(image: Image, segmentation: Segmentation) -> Strip:
 def strip_at(image: Image, segmentation: Segmentation, points: Floats) -> Strip:
     """Sample at rows x columns x (x, y) points. Those off the iris or the image are masked."""
     box, corner = _box_and_corner(image, segmentation)
-    return _sampled(image, segmentation, box, points.astype(np.float32) - corner)
+    # NumPy broadcasts slowly along an axis as short as (x, y).
+    in_box = points.astype(np.float32, copy=False) - np.tile(corner, (points.shape[1], 1))
+    return _sampled(image, segmentation, box, in_box)
 
 
 def _box_and_corner(image: Image, segmentation: Segmentation) -> tuple[_Box, NDArray[np.float32]]:

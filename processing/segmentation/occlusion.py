@@ -1,5 +1,7 @@
 """What hides the iris: lids, lashes and glints."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -72,8 +74,8 @@ def visible_iris(image: Image, known: Boundaries, outline: Outline) -> Mask:
     share_below = cv2.calcHist([pixels], [0], ring, [256], [0, 256]).ravel().cumsum()
     low, middle, high = np.searchsorted(share_below, share_below[-1] * np.array([0.16, 0.5, 0.84]))
     brightest = min(middle + max(_GLINT_SPREADS * (high - low) / 2, 0.6 * middle), 250)
-    glints = cv2.dilate((pixels > brightest).view(np.uint8), np.ones((3, 3), np.uint8))
-    is_dark = cv2.blur(pixels, (3, 3)) < _LASH_LEVEL * middle
+    glints = cv2.dilate((pixels > int(brightest)).view(np.uint8), np.ones((3, 3), np.uint8))
+    is_dark = cv2.blur(pixels, (3, 3)) < math.ceil(_LASH_LEVEL * middle)
     mask[box] = (ring > glints) & ~_lashes(is_dark, clear <= 0, beside_pupil > 0)
     return mask
 
@@ -82,11 +84,13 @@ def _lashes(is_dark: Mask, is_covered: Mask, ring: Mask) -> Mask:
     """Dark places that reach out from what the network masks in the upper half. Crypts do not."""
     is_root = is_covered & ring
     is_root[len(is_root) // 2 :] = False
-    count, strands = cv2.connectedComponents(((is_dark | is_root) & ring).view(np.uint8))
-    strands = np.asarray(strands, np.int32)
-    has_root = np.zeros(count, bool)
-    has_root[strands[is_root]] = True
-    return np.asarray(has_root.take(strands))
+    lashes = (is_dark | is_root) & ring
+    count, strands = cv2.connectedComponents(lashes.view(np.uint8))
+    places = np.flatnonzero(lashes)
+    strand_at, has_root = strands.take(places).astype(np.intp), np.zeros(count, bool)
+    has_root[strand_at[is_root.take(places)]] = True
+    lashes.put(places, has_root[strand_at])
+    return lashes
 
 
 def _clear_but_for_given_lids(known: Boundaries, outline: Outline) -> Floats:
