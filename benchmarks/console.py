@@ -173,7 +173,10 @@ def stop(presses: int = 20, busy: Busy = 0) -> None:
             operator.choose("The volunteer is seated", "The arm is on its", "Sweep without")
             random = np.random.default_rng(0)
             while len(delays_ms) < presses:
-                after_s = round(random.uniform(0.4, 1.5), 3)
+                # Soon after the arm starts, so that every press falls in its way to the first stop.
+                stood_deg = bench.true_angle_deg
+                operator.until(lambda stood_deg=stood_deg: bench.true_angle_deg != stood_deg)
+                after_s = round(random.uniform(0.03, 0.15), 3)
                 due_s = time.perf_counter() + after_s  # so that a busy event loop counts
                 wait(after_s)
                 operator.press(Qt.Key.Key_Escape)
