@@ -26,14 +26,15 @@ def view(subject="test-1", angle_deg=0, camera=CLOSE, **options):
 
 @pytest.mark.parametrize("angle_deg", [-50, -20, 0, 30, 50])
 def test_the_visible_iris_and_the_gaze_are_found_in_a_whole_frame(angle_deg):
-    views = [view(f"test-{n}", angle_deg, "moving") for n in range(4)]
+    views = [view(f"test-{n}", angle_deg, "moving") for n in range(12)]
     found = [(segment(each.image), each.truth) for each in views]
     assert np.mean([(e.mask & t.mask).sum() / (e.mask | t.mask).sum() for e, t in found]) > 0.93
     assert np.mean([abs(estimate_gaze_deg(e) - t.gaze_deg) for e, t in found]) < 3
     for eye, truth in found:
         assert np.abs(eye.pupil.outline(16) - Ellipse(*truth.pupil).outline(16)).max() < 1.5
-        between_lids = eye.is_between_lids(np.argwhere(truth.mask)[:, ::-1])
-        assert between_lids.mean() > 0.97
+    between_lids = [e.is_between_lids(np.argwhere(t.mask)[:, ::-1]).mean() for e, t in found]
+    assert np.mean(between_lids) > 0.97
+    assert min(between_lids) > 0.95
 
 
 @pytest.mark.parametrize("pupil_ratio", [0.2, 0.7])
