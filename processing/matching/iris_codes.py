@@ -70,8 +70,10 @@ def scores(
     doubt = np.zeros(len(gallery), np.uint8)
     if settings.guarded:
         doubt = _image_doubts(gallery, probe, best)
-        # An image against itself needs no checks.
-        rows = np.flatnonzero((best.distance <= settings.threshold) & (best.distance > 0))
+        is_checked, perfect = best.distance <= settings.threshold, best.distance == 0
+        # An image against itself needs no checks. Another's weak bits differ, if no others do.
+        is_checked[perfect] = (gallery.words[perfect] != probe.words).any(axis=(1, 2, 3))
+        rows = np.flatnonzero(is_checked)
         for first in range(0, len(rows), _CHECKED_AT_ONCE):
             _check(gallery, probe, rows[first : first + _CHECKED_AT_ONCE], kept, best, doubt)
     doubt[np.isnan(best.distance)] = Doubt.TOO_LITTLE_OVERLAP
@@ -215,9 +217,9 @@ def _check(
     """Raise the distances of pairs whose match may not be the iris's, and give their causes."""
     settings, shared_bits = probe.code_settings, best.shared_bits[rows]
     sd = _chance_sd(gallery, probe, rows, shared_bits)
-    evidence = chance.evidence_of(
-        best.hamming[rows], shared_bits, sd, best.log_trials[rows], settings
-    )
+    # With no bit differing the evidence would be boundless, and no fault could account for it.
+    hamming = np.maximum(best.hamming[rows], 1 / shared_bits)
+    evidence = chance.evidence_of(hamming, shared_bits, sd, best.log_trials[rows], settings)
     pairs = Candidates(rows, evidence, best.log_trials[rows], sd, _aligned(probe, rows, best))
     lost, causes = explained(gallery, probe, pairs, kept)
     needed = chance.evidence_at(settings.threshold, settings)

@@ -103,6 +103,21 @@ def test_strangers_under_a_film_that_no_check_knows_do_not_match(monkeypatch, fa
     assert doubt.cause in {result.cause for result in results}
 
 
+def test_strangers_whose_irises_one_pattern_drowns_do_not_match_though_no_bit_differs(monkeypatch):
+    found = photograph(0)[1]
+    blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(240, 320)), (0, 0), 2)
+    made = []
+    for subject in (0, 1):
+        image = photograph(subject)[0]
+        drowned = np.where(found.mask, 100 + 0.05 * image + 25 * blotches / blotches.std(), image)
+        made.append(analyse(drowned.clip(0, 255).astype(np.uint8), angle_deg=0, known=found))
+    one, other = (each.template for each in made)
+    assert compare(one, other).cause == Doubt.CAMERA_PATTERN.cause
+    assert compare(one, one).distance == 0
+    monkeypatch.setattr(iris_codes, "_check", lambda *_: None)
+    assert compare(one, other).distance == 0
+
+
 @pytest.mark.parametrize("fault", ["clean", "blur 3", "bands 10%", "lost rows", "vignette"])
 def test_an_eye_still_matches_itself(fault):
     for subject in SUBJECTS:
