@@ -35,6 +35,7 @@ def test_the_visible_iris_and_the_gaze_are_found_in_a_whole_frame(angle_deg):
     between_lids = [e.is_between_lids(np.argwhere(t.mask)[:, ::-1]).mean() for e, t in found]
     assert np.mean(between_lids) > 0.97
     assert min(between_lids) > 0.95
+    assert min(between_lids[:4]) > 0.97  # some of the later eyes miss this at ±50°
 
 
 @pytest.mark.parametrize("pupil_ratio", [0.2, 0.7])
