@@ -15,6 +15,7 @@ from processing.errors import InputError
 
 if TYPE_CHECKING:
     from processing.frontalize.correction import Correction
+    from processing.frontalize.frontal_set import Outline
     from processing.samples import Eye, Sample
 
 
@@ -67,6 +68,7 @@ def frontalize(
 
     require_apart([out, out / MANIFEST], [source, source / MANIFEST])
     require_writable(out)
+    outline = partial(segment_with, method.segmenter)
     if is_data:
         samples = inputs.load_data(source, cache=False, every_frame=every_frame)
     else:
@@ -74,14 +76,13 @@ def frontalize(
 
         samples = [_sample_of(source, angle, eye)]
         if out.suffix.lower() == ".png":
-            return _write_one(samples[0], source, out, correction)
+            return _write_one(samples[0], source, out, correction, outline)
         if out.suffix.lower() in SUFFIXES:
             raise InputError(f"Pictures are written as PNG. Name it {out.stem}.png.")
     with (
         making(source, "images", out, {sample.subject for sample in samples}, notes.note),
         progress("Frontalizing", len(samples)) as advance,
     ):
-        outline = partial(segment_with, method.segmenter)
         rows, left_out = write_frontal_set(
             samples, out, correction, advance, Workers(scheduler), outline
         )
@@ -162,7 +163,9 @@ def _sample_of(image: Path, angle_deg: float | None, eye: Eye | None) -> Sample:
     )
 
 
-def _write_one(sample: Sample, image: Path, out: Path, correction: Correction) -> None:
+def _write_one(
+    sample: Sample, image: Path, out: Path, correction: Correction, outline: Outline
+) -> None:
     from processing._support.files import require_apart
     from processing.frontalize.frontal_set import picture_of
     from processing.images import write_png
@@ -170,7 +173,7 @@ def _write_one(sample: Sample, image: Path, out: Path, correction: Correction) -
     mask = out.with_name(f"{out.stem}_mask.png")
     require_apart([mask], [image])
     with inputs.naming(image):
-        picture = picture_of(sample, correction)
+        picture = picture_of(sample, correction, outline)
     write_png(out, picture.image)
     write_png(mask, picture.mask.astype("uint8") * 255)
     print(
