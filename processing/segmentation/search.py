@@ -46,7 +46,7 @@ def eye_near(image: Image, iris: Ellipse, networks: Networks) -> FoundEye | None
             return None
         iris = irises[0]
         moved_px = np.hypot(*(iris.centre - rough.centre)) + abs(iris.radius_px - rough.radius_px)
-        # The finder overstates a small iris, which does not matter if its limbus is clear.
+        # The finder often overstates an iris, which does not matter if its limbus is clear.
         is_clear = outline.limbus_error <= _CLEAR_LIMBUS_ERROR
         if moved_px < (0.22 if is_clear else 0.12) * iris.radius_px:
             break
